@@ -1,0 +1,139 @@
+"""Rows, one for each patient and step, and each variable's readings arranged by row."""
+
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from patients.data import CohortData, Integers, Mask, Type
+
+K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+# A key is patient * SPAN + step. Sorted keys put a patient's steps in order, and no window
+# is long enough to reach another patient.
+SPAN = 1 << 32
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """What was reported: any number of values for a row, in the order of the rows."""
+
+    row: Integers
+    value: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """One diary variable's readings, by patient and time.
+
+    A reading that is `late` came after an event in its own step. Its row does not see it, but
+    later rows do, as a live alert would.
+    """
+
+    key: Integers
+    late: Mask
+    value: NDArray[Any]
+
+
+class Table:
+    """`event_types` chooses the events that labels and features see; none means all."""
+
+    def __init__(self, data: CohortData, event_types: Collection[str] = ()) -> None:
+        self.data = data
+        self.clock = data.clock
+        self.variables = data.variables
+        self.patients: pd.DataFrame = data.patients.sort_index()
+
+        events = data.events
+        if event_types:
+            events = events[events["type"].isin(list(event_types))]
+        event_keys = self.keys_of(events)
+        self.event_key: Integers = np.unique(event_keys)
+        timed = events["timed"].to_numpy(bool)
+        first_times = pd.Series(_microseconds(events)[timed]).groupby(event_keys[timed]).min()
+
+        self._histories = self._arrange(data.readings, first_times)
+        seen = [history.key[~history.late] for history in self._histories.values()]
+        self.key: Integers = np.sort(pd.unique(np.concatenate([np.empty(0, np.int64), *seen])))
+        self.patient: Integers = self.key // SPAN
+        self.step: Integers = self.key % SPAN
+        self.late_readings = sum(int(h.late.sum()) for h in self._histories.values())
+        self._remembered = lru_cache(maxsize=512)(lambda compute, key: compute(self, key))
+
+    def __len__(self) -> int:
+        return len(self.key)
+
+    def keys_of(self, frame: pd.DataFrame) -> Integers:
+        codes, names = pd.factorize(frame["patient"])
+        patient = self.patients.index.get_indexer(names).astype(np.int64)[codes]
+        return np.asarray(patient * SPAN + frame["step"].to_numpy(np.int64))
+
+    def remember(self, compute: Callable[["Table", K], T], key: K) -> T:
+        """`compute(table, key)`, kept for the next caller."""
+        return cast(T, self._remembered(compute, key))
+
+    def history(self, variable: str) -> History:
+        return self._histories[variable]
+
+    def values(self, variable: str) -> Values:
+        """Each row's own readings of a diary variable, or its patient's attribute."""
+        return self.remember(Table._values, variable)
+
+    def attribute(self, variable: str) -> pd.Series:
+        """An attribute by patient, missing where it is unknown or implausible."""
+        info, column = self.variables[variable], self.patients[variable]
+        return column.mask(info.is_implausible(column)) if info.type is Type.NUMBER else column
+
+    def where(self, rows: Integers) -> Mask:
+        mask = np.zeros(len(self), dtype=bool)
+        mask[rows] = True
+        return mask
+
+    @cached_property
+    def day(self) -> Integers:
+        """A key that the rows of one patient's calendar day share."""
+        if not self.clock.is_intraday:
+            return self.key
+        dates = self.clock.starts_of(self.step).tz_localize(None).to_numpy("datetime64[D]")
+        return np.asarray(self.patient * SPAN + dates.astype(np.int64))
+
+    def _values(self, variable: str) -> Values:
+        if self.variables[variable].is_attribute:
+            column = self.attribute(variable)
+            rows = np.flatnonzero(column.notna().to_numpy()[self.patient])
+            return Values(rows, column.to_numpy()[self.patient[rows]])
+        history = self.history(variable)
+        return Values(
+            self.key.searchsorted(history.key[~history.late]), history.value[~history.late]
+        )
+
+    def _arrange(self, readings: pd.DataFrame, first_event_times: pd.Series) -> dict[str, History]:
+        key, time = self.keys_of(readings), _microseconds(readings)
+        never = np.iinfo(np.int64).max
+        event_time = first_event_times.reindex(key, fill_value=never).to_numpy()
+        late = readings["timed"].to_numpy(bool) & (time > event_time)
+        numbers = readings["number"].to_numpy(float)
+        positions = readings.groupby("variable", observed=True).indices
+        histories = {}
+        for name, info in self.variables.items():
+            if info.is_attribute:
+                continue
+            at = positions.get(name, np.empty(0, np.int64))
+            if info.type is Type.NUMBER:
+                at = at[~info.is_implausible(numbers[at])]
+                value = rank = numbers[at]
+            else:
+                value = readings["text"].iloc[at].to_numpy(object)
+                rank = pd.factorize(value, sort=True)[0]
+            # Sorting by value too makes sums independent of the order of a file's lines.
+            order = np.lexsort((rank, time[at], late[at], key[at]))
+            histories[name] = History(key[at][order], late[at][order], value[order])
+        return histories
+
+
+def _microseconds(frame: pd.DataFrame) -> Integers:
+    return np.asarray(pd.DatetimeIndex(frame["time"]).as_unit("us").asi8)

@@ -1,0 +1,55 @@
+"""Which rows hold a word or a category."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from patients.data import Integers, fold
+from patients.table import Table
+
+WORD = re.compile(r"[^\W_]+")
+
+
+def words_of(text: str) -> list[str]:
+    return WORD.findall(fold(text))
+
+
+class TextIndex:
+    """The distinct texts of one variable, and the words in them."""
+
+    def __init__(self, table: Table, variable: str) -> None:
+        values = table.values(variable)
+        self.row = values.row
+        self.code, distinct = pd.factorize(values.value, sort=True)
+        self.texts: list[str] = list(distinct)
+        self.folded = [fold(text) for text in self.texts]
+        self.texts_with: dict[str, list[int]] = defaultdict(list)
+        for number, text in enumerate(self.folded):
+            for word in set(WORD.findall(text)):
+                self.texts_with[word].append(number)
+
+    @classmethod
+    def of(cls, table: Table, variable: str) -> "TextIndex":
+        return table.remember(cls, variable)
+
+    def containing(self, phrase: str) -> list[int]:
+        """The texts in which these whole words follow one another."""
+        first, *rest = words_of(phrase)
+        texts = self.texts_with.get(first, [])
+        if not rest:
+            return texts
+        wanted = f" {first} {' '.join(rest)} "
+        return [n for n in texts if wanted in f" {' '.join(WORD.findall(self.folded[n]))} "]
+
+    def equal_to(self, category: str) -> list[int]:
+        wanted = fold(category)
+        return [number for number, text in enumerate(self.folded) if text == wanted]
+
+    def readings_of(self, texts: Iterable[int]) -> Integers:
+        """Where these texts stand in `row` and `code`."""
+        chosen = np.zeros(len(self.texts), dtype=bool)
+        chosen[list(texts)] = True
+        return np.flatnonzero(chosen[self.code])
