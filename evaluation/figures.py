@@ -1,0 +1,170 @@
+"""How well a yes/no vector over a table's rows foresees events."""
+
+from dataclasses import asdict, dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evaluation.labels import Labels
+from patients.data import Floats, Integers, Mask
+from patients.table import Table
+
+RESAMPLES = 1000
+Interval = tuple[float, float]
+
+
+class Whose(StrEnum):
+    DEVELOPMENT = "development"
+    CROSS_VALIDATED = "cross_validated"
+    HELD_OUT = "held_out"
+    ALL = "all"
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Counts are rows unless their name says otherwise. An empty denominator gives `None`."""
+
+    whose: Whose
+    patients: int
+    rows: int
+    rows_left_out: int
+    diary_days: int
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    alerts: int
+    patients_alerted: int
+    precision: float | None
+    recall: float | None
+    alerts_per_100_days: float | None
+    miss_cost: float
+    cost: float
+    never_alert_cost: float
+    always_alert_cost: float
+    relative_cost: float | None
+    events: int
+    events_caught: int
+    events_caught_ahead: int
+    patients_caught: int
+    median_notice_days: float | None
+    intervals: dict[str, tuple[float, float] | None] | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Scorer:
+    """Scores alerts on chosen patients. `patients` is a mask over `table.patients`."""
+
+    def __init__(
+        self,
+        table: Table,
+        labels: Labels,
+        miss_cost: float,
+        whose: Whose = Whose.ALL,
+        patients: Mask | None = None,
+    ) -> None:
+        self.table, self.labels, self.miss_cost, self.whose = table, labels, miss_cost, whose
+        self.patients = np.ones(len(table.patients), dtype=bool) if patients is None else patients
+        self.rows: Mask = labels.kept & self.patients[table.patient]
+        self.events: Integers = np.flatnonzero(self.patients[labels.event_patient])
+        judged = np.flatnonzero(self.rows)
+        first_of_day = judged[np.diff(table.day[judged], prepend=-1) != 0]
+        self._days = self._by_patient(table.patient[first_of_day])
+        self._positives = self._by_patient(table.patient[labels.positive])
+        self._events = self._by_patient(labels.event_patient)
+        self._judged = len(judged)
+        self._left_out = int(self.patients[table.patient].sum()) - len(judged)
+
+    def notice(self, fired: Mask) -> Integers:
+        """For each of `events`, the steps from its first alert to the event; -1 if it is missed."""
+        hits = np.append(np.flatnonzero(fired & self.labels.positive), len(self.table))
+        first = hits[hits.searchsorted(self.labels.event_start[self.events])]
+        caught = first < self.labels.event_end[self.events]
+        steps = np.full(len(self.events), -1)
+        steps[caught] = self.table.event_key[self.events[caught]] - self.table.key[first[caught]]
+        return steps
+
+    def figures(self, fired: Mask, *, intervals: bool = False) -> Figures:
+        alerts = np.flatnonzero(fired & self.rows)
+        alerted = self._by_patient(self.table.patient[alerts])
+        hits = self._by_patient(self.table.patient[alerts[self.labels.positive[alerts]]])
+        notice = self.notice(fired)
+        caught = self._by_patient(self.labels.event_patient[self.events[notice >= 0]])
+        tp, positives = int(hits.sum()), int(self._positives.sum())
+        fp, fn, negatives = len(alerts) - tp, positives - tp, self._judged - positives
+        days = int(self._days.sum())
+        cost, never = fp + self.miss_cost * fn, self.miss_cost * positives
+        notice_days = notice[notice >= 0] * self.table.clock.length.days
+        figures = Figures(
+            whose=self.whose,
+            patients=len(alerted),
+            rows=self._judged,
+            rows_left_out=self._left_out,
+            diary_days=days,
+            tp=tp,
+            fp=fp,
+            fn=fn,
+            tn=negatives - fp,
+            alerts=len(alerts),
+            patients_alerted=int(np.count_nonzero(alerted)),
+            precision=_share(tp, len(alerts)),
+            recall=_share(tp, positives),
+            alerts_per_100_days=_share(100 * len(alerts), days),
+            miss_cost=self.miss_cost,
+            cost=cost,
+            never_alert_cost=never,
+            always_alert_cost=negatives,
+            relative_cost=_share(cost, never),
+            events=len(self.events),
+            events_caught=len(notice_days),
+            events_caught_ahead=int((notice > 0).sum()),
+            patients_caught=int(np.count_nonzero(caught)),
+            median_notice_days=float(np.median(notice_days)) if len(notice_days) else None,
+        )
+        if intervals:
+            return replace(figures, intervals=self._intervals(alerted, hits, caught))
+        return figures
+
+    def _intervals(
+        self, alerted: Integers, hits: Integers, caught: Integers
+    ) -> dict[str, Interval | None]:
+        """95% percentile intervals over resamples of patients."""
+        counts = np.stack([alerted, hits, caught, self._positives, self._events, self._days], 1)
+        alerts, tp, found, positives, events, days = (
+            (self._resamples @ counts.astype(np.float32)).astype(float).T
+        )
+        cost = alerts - tp + self.miss_cost * (positives - tp)
+        return {
+            "precision": _interval(tp, alerts),
+            "recall": _interval(tp, positives),
+            "relative_cost": _interval(cost, self.miss_cost * positives),
+            "share_of_events_caught": _interval(found, events),
+            "alerts_per_100_days": _interval(100 * alerts, days),
+        }
+
+    @cached_property
+    def _resamples(self) -> NDArray[np.float32]:
+        """How often each resample draws each patient. Fixed, so that intervals do not jitter."""
+        count, random = int(self.patients.sum()), np.random.default_rng(0)
+        draws = (random.integers(max(count, 1), size=count) for _ in range(RESAMPLES))
+        return np.array([np.bincount(drawn, minlength=count) for drawn in draws], np.float32)
+
+    def _by_patient(self, patient: Integers) -> Integers:
+        return np.bincount(patient, minlength=len(self.patients))[self.patients]
+
+
+def _share(part: float, whole: float) -> float | None:
+    return part / whole if whole else None
+
+
+def _interval(parts: Floats, wholes: Floats) -> Interval | None:
+    defined = wholes > 0
+    if not defined.any():
+        return None
+    low, high = np.quantile(parts[defined] / wholes[defined], [0.025, 0.975])
+    return float(low), float(high)
