@@ -1,0 +1,113 @@
+"""What a rule is made of."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from core.errors import Refusal
+from patients.clock import Duration
+from patients.features import Feature, Threshold
+from patients.words import words_of
+
+DEEPEST_GROUP = 5
+
+
+@dataclass(frozen=True)
+class Comparison:
+    feature: Feature
+    threshold: Threshold
+
+
+@dataclass(frozen=True)
+class Category:
+    variable: str
+    value: str
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Words:
+    variable: str
+    phrase: str
+    negated: bool = False
+
+    def __post_init__(self) -> None:
+        if not words_of(self.phrase):
+            raise Refusal(f"“{self.phrase}” has no word to look for.")
+
+
+@dataclass(frozen=True)
+class Group:
+    """Holds when at least `needed` of its clauses do."""
+
+    needed: int
+    clauses: tuple["Clause", ...]
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.needed <= len(self.clauses):
+            raise Refusal(
+                f"A group of {len(self.clauses)} cannot ask for at least {self.needed}. "
+                f"Choose from 1 to {len(self.clauses)}."
+            )
+        if self.depth > DEEPEST_GROUP:
+            raise Refusal(f"Groups can be nested at most {DEEPEST_GROUP} deep.")
+
+    @property
+    def depth(self) -> int:
+        return 1 + max((c.depth for c in self.clauses if isinstance(c, Group)), default=0)
+
+
+Leaf = Comparison | Category | Words
+Clause = Leaf | Group
+
+
+class Level(StrEnum):
+    """By rising urgency."""
+
+    MONITOR = "monitor"
+    SELF_CARE = "self_care"
+    TEST = "test"
+    CALL = "call"
+    VISIT = "visit"
+    EMERGENCY = "emergency"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What a `test` asks for, and the level that follows when it is abnormal."""
+
+    variable: str
+    abnormal: Threshold
+    then: Level
+
+    def __post_init__(self) -> None:
+        if self.then is Level.TEST:
+            raise Refusal("A test cannot be followed by another test.")
+
+
+@dataclass(frozen=True)
+class Consequence:
+    level: Level = Level.CALL
+    measurement: Measurement | None = None
+    deadline: Duration | None = None
+    instruction: str = ""
+
+    def __post_init__(self) -> None:
+        if (self.level is Level.TEST) != (self.measurement is not None):
+            raise Refusal("A test needs a measurement, as in: then test crp >= 50 then visit.")
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Holds when all its clauses do. With no clause it never holds."""
+
+    clauses: tuple[Clause, ...] = ()
+    consequence: Consequence = field(default_factory=Consequence)
+
+
+def leaves(clauses: Iterable[Clause]) -> Iterator[Leaf]:
+    for clause in clauses:
+        if isinstance(clause, Group):
+            yield from leaves(clause.clauses)
+        else:
+            yield clause
