@@ -15,13 +15,22 @@ Progress = Callable[[float, str], None]
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """`patients` masks `table.patients`. Nothing of the others may shape the rules."""
+    """`patients` masks `table.patients`. Nothing of the others may shape the rules.
+
+    An expert steers with the last four. New rules cover what the `kept` ones miss, and use nothing
+    that is banned; `banned_words` are folded. `budget` is the most alerts per 100 diary days that
+    the kept and the new rules may raise together.
+    """
 
     table: Table
     labels: Labels
     patients: Mask
     miss_cost: float = 10
     seed: int = 0
+    kept: tuple[Rule, ...] = ()
+    banned_variables: frozenset[str] = frozenset()
+    banned_words: frozenset[str] = frozenset()
+    budget: float | None = None
 
     @cached_property
     def rows(self) -> Mask:
