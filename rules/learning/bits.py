@@ -30,14 +30,16 @@ def unpack(bits: Bits, rows: int) -> Mask:
     return np.unpackbits(bits.view(np.uint8), axis=-1, count=rows, bitorder="little").view(bool)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def popcount(typing_context: Any, word: Any) -> Any:
-    """The number of bits set in one word. For kernels only."""
+def _popcount(typing_context: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
 
 
+# The number of bits set in one word. For kernels only.
+popcount: Any = intrinsic(_popcount)
+
+
 # A signature makes numba compile at import, which keeps compilation out of a fit's time.
-@numba.njit("int64(uint64[::1], uint64[::1])", cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@numba.njit("int64(uint64[::1], uint64[::1])", cache=True, nogil=True)  # type: ignore[untyped-decorator, unused-ignore]
 def count_both(one: Bits, other: Bits) -> int:
     """The number of rows that are in both sets. `one` may have fewer words than `other`."""
     total = 0

@@ -177,7 +177,7 @@ class _Search:
         )
 
 
-@numba.njit(  # type: ignore[untyped-decorator]
+@numba.njit(  # type: ignore[untyped-decorator, unused-ignore]
     "int64(uint64[:, ::1], uint64[::1], uint64[::1], float64, float64)", cache=True, nogil=True
 )
 def _best_clause(
