@@ -1,9 +1,12 @@
 """The clauses that a learner may choose from, and the training rows on which each holds."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from itertools import accumulate, chain
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +30,7 @@ Thresholds = Callable[[Floats], Floats]
 class Candidates:
     """`bits[i]` is the set of `TrainingRows` on which `clauses[i]` holds."""
 
-    clauses: list[Leaf]
+    clauses: Sequence[Leaf]
     bits: Bits
 
     def rule(self, chosen: Iterable[int]) -> Rule:
@@ -91,8 +94,15 @@ class TrainingRows:
 
     def join(self, parts: Sequence[Candidates]) -> Candidates:
         nothing = np.empty((0, len(self.positive)), dtype=np.uint64)
+        lists = [part.clauses for part in parts]
+        starts = [0, *accumulate(map(len, lists))]
+
+        def clause(number: int) -> Leaf:
+            part = bisect_right(starts, number) - 1
+            return lists[part][number - starts[part]]
+
         return Candidates(
-            [clause for part in parts for clause in part.clauses],
+            _OnDemand(starts[-1], clause),
             np.concatenate([nothing, *(part.bits for part in parts)]),
         )
 
@@ -114,8 +124,8 @@ class TrainingRows:
             levels = chosen[::sign]
             strictest_met = (sign * levels).searchsorted(sign * value)
             bits = scatter(strictest_met, bit, len(levels) + 1, len(self))[:-1]
-            clauses = [Comparison(feature, Threshold(operator, v)) for v in levels.tolist()]
-            parts.append(Candidates([*clauses], np.bitwise_or.accumulate(bits, out=bits)))
+            clauses = _OnDemand(len(levels), partial(_comparison, feature, operator, levels))
+            parts.append(Candidates(clauses, np.bitwise_or.accumulate(bits, out=bits)))
         return self.join(parts)
 
     def words(self, variable: str) -> Candidates:
@@ -158,3 +168,21 @@ class TrainingRows:
             index.code[at[term.searchsorted(chosen)]],
             scatter(line, self._bit_of[row[kept]], len(chosen), len(self)),
         )
+
+
+class _OnDemand(Sequence[Leaf]):
+    """A search reads a few dozen clauses, and making all of them would take longer than it does."""
+
+    def __init__(self, length: int, make: Callable[[int], Leaf]) -> None:
+        self.numbers, self.make = range(length), make
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, at: Any) -> Any:
+        chosen = self.numbers[at]
+        return [*map(self.make, chosen)] if isinstance(at, slice) else self.make(chosen)
+
+
+def _comparison(feature: Feature, operator: str, levels: Floats, number: int) -> Comparison:
+    return Comparison(feature, Threshold(operator, float(levels[number])))
