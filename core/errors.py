@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class Refusal(Exception):
     """The request cannot be met as it stands, and the message says why."""
 
+    def details(self) -> dict[str, object]:
+        """What a program gets beside the message."""
+        return {}
+
 
 class Conflict(Refusal):
     """Someone else changed the same thing first."""

@@ -1,0 +1,49 @@
+"""What a caller can see."""
+
+from typing import Any, ClassVar, cast
+
+from django.db.models import QuerySet
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+from rest_framework.viewsets import GenericViewSet
+
+from core.models import InCohort, User
+
+
+class CohortViewSet(GenericViewSet[Any]):
+    """Reaches only what the caller's role may read, in the caller's cohorts."""
+
+    model: ClassVar[type[InCohort]]
+    related: ClassVar[tuple[str, ...]] = ()
+    # Query parameters that narrow a list, and their lookups.
+    filters: ClassVar[dict[str, str]] = {}
+    lookup_value_regex = "[0-9]{1,18}"
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def get_queryset(self) -> QuerySet[Any]:
+        if getattr(self, "swagger_fake_view", False):
+            return self.model.objects.none()
+        found = self.model.objects.visible_to(self.user).select_related(*self.related)
+        for parameter, lookup in self.filters.items():
+            if (value := self.request.query_params.get(parameter)) is not None:
+                found = found.none() if "\0" in value else found.filter(**{lookup: value})
+        return found
+
+    def read(self, serializer: type[BaseSerializer[Any]]) -> Any:
+        """The request's body, or for a GET its query, validated."""
+        request = self.request
+        body = serializer(
+            data=request.query_params if request.method in SAFE_METHODS else request.data,
+            context=self.get_serializer_context(),
+        )
+        body.is_valid(raise_exception=True)
+        return body.validated_data
+
+    def paged(self, items: Any, serializer: type[BaseSerializer[Any]]) -> Response:
+        return self.get_paginated_response(
+            serializer(self.paginate_queryset(items), many=True).data
+        )

@@ -1,0 +1,49 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, status
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from core.api.access import CohortViewSet
+from core.jobs import cancel_job
+from core.models import Job
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    cohort = serializers.CharField(source="cohort.name")
+    by = serializers.CharField(source="author")
+
+    class Meta:
+        model = Job
+        fields = [
+            "id",
+            "cohort",
+            "arguments",
+            "status",
+            "progress",
+            "message",
+            "result",
+            "by",
+            "at",
+        ]
+
+
+def accepted(job: Job) -> Response:
+    return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
+
+
+class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
+    """Background jobs. When learning is `done`, `result.rule_set` is the new rule set's id."""
+
+    model = Job
+    related = ("cohort", "by")
+    filters = {"cohort": "cohort__name", "status": "status"}
+    serializer_class = JobSerializer
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: str) -> Response:
+        """Stop a job that is queued or running. It stores nothing."""
+        job = self.get_object()
+        cancel_job(by=self.user, job=job)
+        return Response(JobSerializer(job).data)

@@ -1,0 +1,24 @@
+"""Small pieces of HTML that many pages share."""
+
+from collections.abc import Mapping
+
+from django import template
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def link(context: template.RequestContext, name: str, argument: object, label: str) -> str:
+    """A navigation link that says when it is the current page."""
+    url = reverse(name, args=[argument])
+    is_current = context.request.get_full_path().partition("?")[0] == url
+    html = '<a href="{}" aria-current="page">{}</a>' if is_current else '<a href="{}">{}</a>'
+    return format_html(html, url, label)
+
+
+@register.simple_tag
+def options(labels: Mapping[str, str], chosen: str) -> str:
+    cells = ((value, " selected" * (value == chosen), label) for value, label in labels.items())
+    return format_html_join("", '<option value="{}"{}>{}</option>', cells)
