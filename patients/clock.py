@@ -1,6 +1,7 @@
 """Durations, and the steps into which a cohort's time is cut."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -79,7 +80,7 @@ class Clock:
             raise Refusal(f"{duration} is not a whole number of this cohort's {self.step} steps.")
         return steps
 
-    def steps_of(self, instants: ArrayLike) -> NDArray[np.int64]:
+    def steps_of(self, instants: Iterable[datetime]) -> NDArray[np.int64]:
         times = pd.DatetimeIndex(pd.to_datetime(instants, utc=True))
         if not self.is_intraday:
             times = times.tz_convert(self.time_zone)

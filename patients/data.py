@@ -53,6 +53,18 @@ def format_number(value: float) -> str:
     return np.format_float_positional(value + 0.0, trim="-")
 
 
+def with_unit(value: float, unit: str) -> str:
+    if value == 1 and unit in ("days", "points", "years"):
+        unit = unit[:-1]
+    return f"{format_number(value).replace('-', '−')} {unit}".strip()
+
+
+def round_step(least: float) -> float:
+    """The smallest of 1, 2 and 5 times a power of ten that is at least this wide."""
+    power = 10 ** np.floor(np.log10(least))
+    return float(next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least))
+
+
 @dataclass(frozen=True)
 class VariableInfo:
     name: str
@@ -115,4 +127,8 @@ class CohortData:
             values = self.patients[variable]
         else:
             values = self.readings.loc[self.readings["variable"] == variable, "text"]
-        return sorted({fold(value): value for value in sorted(values.dropna().unique())}.values())
+        return distinct_categories(values)
+
+
+def distinct_categories(values: pd.Series) -> list[str]:
+    return sorted({fold(value): value for value in sorted(values.dropna().unique())}.values())

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from core.errors import Refusal
 from patients.data import fold
 from patients.files.problems import Column
 
@@ -25,6 +26,18 @@ EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 def looks_numeric(cell: str) -> bool:
     text = _tidy(cell)
     return bool(PLAIN.fullmatch(text) or GROUPED.fullmatch(text))
+
+
+def typed_number(cell: str) -> float:
+    """One number typed into a page, with a decimal point or comma."""
+    text = _tidy(cell)
+    if not PLAIN.fullmatch(text) or len(text) >= 100:
+        raise Refusal(f"“{cell[:80]}” is not a number." if text else "Type a number.")
+    if EITHER.fullmatch(text) and "," in text:
+        raise Refusal(
+            f"“{cell}” is ambiguous. Write {text.replace(',', '')} or {text.replace(',', '.')}."
+        )
+    return _number(text, ".")
 
 
 def decimal_mark(columns: Iterable[Column], separator: str, chosen: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """What is wrong with a file, by line and column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import pandas as pd
 
@@ -31,6 +31,9 @@ class FilesRefused(Refusal):
     def __init__(self, *problems: Problem) -> None:
         super().__init__("\n".join(["Nothing was imported.", *map(str, problems)]))
         self.problems = problems
+
+    def details(self) -> dict[str, object]:
+        return {"problems": [asdict(problem) for problem in self.problems]}
 
 
 @dataclass

@@ -39,18 +39,17 @@ class Sheet:
         return Column(self.file, key, pd.Series("", other.cells.index, "str"), other.report)
 
 
-def decode(data: bytes) -> str | None:
+def decode(data: bytes, file: str) -> str:
     match = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
     ).best()
-    return None if match is None else unicodedata.normalize("NFC", str(match))
+    if match is None or "\0" in (text := str(match)):
+        _stop(file, None, "This is not a text file. Save it as text or CSV, in UTF-8.")
+    return unicodedata.normalize("NFC", text)
 
 
 def read_sheet(file: str, data: bytes, required: Sequence[str], report: Report) -> Sheet:
-    text = decode(_unpack(file, data))
-    if text is None or "\0" in text:
-        _stop(file, None, "This is not a text file. Save it as CSV, in UTF-8.")
-    lines = io.StringIO(text, newline=None)
+    lines = io.StringIO(decode(_unpack(file, data), file), newline=None)
     separator, skipped, headings = _find_headings(file, list(islice(lines, TITLE_LINES)), required)
     if len(headings) > MOST_COLUMNS:
         _stop(file, skipped, f"A file can have at most {MOST_COLUMNS:,} columns.")

@@ -12,7 +12,7 @@ from patients.files.problems import Column
 from patients.files.sheets import Sheet
 
 LONGEST_NAME = 200
-CHOICES = {"type": list(Type), "worse": ["high", "low", "both"]}
+CHOICES = {"type": [kind.value for kind in Type], "worse": ["high", "low", "both"]}
 PROSE = frozenset({"note", "notes", "comment", "comments", "diagnosis"})
 RESERVED = frozenset({"followup_end"})
 

@@ -1,0 +1,60 @@
+"""Frames into and out of tables. Model instances would take about six times as long."""
+
+from typing import Any
+
+import pandas as pd
+from django.core.exceptions import EmptyResultSet
+from django.db import connection
+from django.db.models import Model, QuerySet, TextField
+from django.db.models.functions import Cast
+
+BATCH = 100_000
+TIME = "datetime64[us, UTC]"
+
+
+def select(queryset: QuerySet[Any], **dtypes: str) -> pd.DataFrame:
+    fields = [Cast(name, TextField()) if kind == TIME else name for name, kind in dtypes.items()]
+    frames = [_typed([], dtypes)]
+    try:
+        statement = queryset.values_list(*fields).query.sql_with_params()
+    except EmptyResultSet:
+        return frames[0]
+    with connection.cursor() as cursor:
+        cursor.execute(*statement)
+        while rows := cursor.fetchmany(BATCH):
+            frames.append(_typed(rows, dtypes))
+    return pd.concat(frames, ignore_index=True)
+
+
+def insert(model: type[Model], frame: pd.DataFrame) -> None:
+    """The frame's columns are named as the table's are."""
+    quote = connection.ops.quote_name
+    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, frame.columns))})"
+    with connection.cursor() as cursor:
+        for start in range(0, len(frame), BATCH):
+            batch = frame.iloc[start : start + BATCH]
+            rows = zip(*(_plain(batch[name]) for name in batch), strict=True)
+            if connection.vendor == "postgresql":
+                with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                    for row in rows:
+                        copy.write_row(row)
+            else:
+                places = ", ".join(["%s"] * len(frame.columns))
+                cursor.executemany(f"INSERT INTO {target} VALUES ({places})", list(rows))
+
+
+def _typed(rows: list[Any], dtypes: dict[str, str]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows, columns=list(dtypes))
+    for name, kind in dtypes.items():
+        if kind == TIME:
+            codes, distinct = pd.factorize(frame[name], use_na_sentinel=False)
+            frame[name] = pd.to_datetime(distinct, format="ISO8601", utc=True)[codes]
+    return frame.astype(dtypes)
+
+
+def _plain(column: pd.Series) -> list[Any]:
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        codes, distinct = pd.factorize(column)
+        adapted = [*map(connection.ops.adapt_datetimefield_value, distinct.to_pydatetime()), None]
+        return [adapted[code] for code in codes.tolist()]
+    return list(column.to_numpy(object, na_value=None))

@@ -1,0 +1,62 @@
+"""A cohort's stored records as frames."""
+
+from typing import Any
+
+import pandas as pd
+from django.db.models import QuerySet
+
+from patients.bulk import TIME, select
+from patients.data import CohortData, Type, VariableInfo
+from patients.models import Cohort, Details, Event, Patient, Reading
+
+DATED = {"patient_id": "int64", "time": TIME, "timed": "bool", "step": "int64"}
+READING = {**DATED, "variable_id": "int64", "number": "float64", "text": "str"}
+SAME_EVENT = ["patient_id", "time", "type"]
+
+
+def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> CohortData:
+    """For a consistent copy, call it in a transaction that holds the cohort's lock."""
+    patients = cohort.patients.all() if patients is None else patients
+    variables = load_variables(cohort)
+    codes = dict(patients.values_list("pk", "code"))
+    names = {info.id: name for name, info in variables.items()}
+    readings = select(Reading.objects.filter(patient__in=patients), **READING)
+    readings["patient"] = readings.pop("patient_id").map(codes).astype("category")
+    readings["variable"] = readings.pop("variable_id").map(names).astype("category")
+    events = load_events(patients).drop(columns="source_id")
+    events["patient"] = events.pop("patient_id").map(codes).astype("str")
+    return CohortData(cohort.clock, variables, load_patients(patients, variables), readings, events)
+
+
+def load_variables(cohort: Cohort) -> dict[str, VariableInfo]:
+    return {variable.name: variable.info for variable in cohort.variables.all()}
+
+
+def load_patients(patients: QuerySet[Patient], variables: dict[str, VariableInfo]) -> pd.DataFrame:
+    codes = dict(patients.values_list("pk", "code"))
+    latest: dict[int, dict[str, Any]] = {pk: {} for pk in codes}
+    details = Details.objects.filter(patient__in=patients).order_by("pk")
+    for patient, end, values in details.values_list("patient", "followup_end", "attributes"):
+        latest.setdefault(patient, {}).update(values, **({"followup_end": end} if end else {}))
+    index = pd.Index(codes.values(), dtype="str")
+
+    def column(key: str, dtype: str) -> pd.Series:
+        return pd.Series([latest[pk].get(key) for pk in codes], index, dtype)
+
+    attributes = {
+        name: column(str(info.id), "float64" if info.type is Type.NUMBER else "str")
+        for name, info in variables.items()
+        if info.is_attribute
+    }
+    return pd.DataFrame({"followup_end": column("followup_end", TIME), **attributes})
+
+
+def load_events(patients: QuerySet[Patient]) -> pd.DataFrame:
+    stored = Event.objects.filter(patient__in=patients).order_by("pk")
+    events = select(stored, **DATED, type="str", end=TIME, source_id="int64")
+    return events.drop_duplicates(SAME_EVENT, keep="last").sort_values("time", ignore_index=True)
+
+
+def event_types(cohort: Cohort) -> list[str]:
+    types = Event.objects.filter(patient__cohort=cohort).values_list("type", flat=True)
+    return sorted(types.distinct())

@@ -1,0 +1,29 @@
+import argparse
+from typing import Any
+
+from core.commands import Command as BaseCommand
+from core.rights import OPERATOR, Role
+from patients.members import cohort_named, enrol_user
+
+
+class Command(BaseCommand):
+    help = "Make a user, or give an existing one a role, more cohorts or an API token."
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("name")
+        parser.add_argument("--role", required=True, choices=Role.values)
+        parser.add_argument("--cohort", action="append", default=[], help="can be repeated")
+        parser.add_argument("--token", action="store_true", help="print an API token, last")
+
+    def handle(
+        self, *args: Any, name: str, role: str, cohort: list[str], token: bool, **options: Any
+    ) -> None:
+        cohorts = [cohort_named(each) for each in cohort]
+        access = enrol_user(by=OPERATOR, name=name, role=role, cohorts=cohorts, token=token)
+        self.stdout.write(
+            f"{name} has the role {role}" + (f" in {', '.join(cohort)}." if cohort else ".")
+        )
+        if access.password:
+            self.stdout.write(f"Password: {access.password}")
+        if access.token:
+            self.stdout.write(access.token)

@@ -1,0 +1,73 @@
+"""Making cohorts, and giving users their role and their cohorts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.utils.crypto import get_random_string
+
+from core.errors import Refusal, nearest
+from core.models import Token, User, audit, validate
+from core.rights import Actor, Right, Role, require
+from patients.models import Cohort
+
+# No look-alikes such as l and 1.
+PASSWORD_SIGNS = "abcdefghjkmnpqrstuvwxyz23456789"
+
+
+@dataclass(frozen=True)
+class Access:
+    """Secrets that were just made. They cannot be read again."""
+
+    password: str | None
+    token: str | None
+
+
+def cohort_named(name: str) -> Cohort:
+    """For commands."""
+    if cohort := Cohort.objects.filter(name=name).first():
+        return cohort
+    hint = nearest(name, Cohort.objects.values_list("name", flat=True))
+    raise Refusal(f"There is no cohort “{name}”.{hint or ' Import one with `ews import_cohort`.'}")
+
+
+@transaction.atomic
+def create_cohort(*, by: User, **settings: Any) -> Cohort:
+    require(by, Right.IMPORT)
+    cohort = Cohort(**settings)
+    validate(cohort)
+    cohort.save()
+    cohort.members.add(by)
+    audit(by, "added", cohort, cohort.pk)
+    return cohort
+
+
+@transaction.atomic
+def enrol_user(
+    *,
+    by: Actor,
+    name: str,
+    role: str,
+    cohorts: Sequence[Cohort] = (),
+    token: bool = False,
+    renew: bool = False,
+) -> Access:
+    """Make the user or change their role, and add cohorts. `renew` ends their old secrets."""
+    require(by, Right.MANAGE)
+    user = User.objects.filter(username=name).first() or User(username=name)
+    user.role, password = role, None
+    if role == Role.DEVICE:
+        user.set_unusable_password()
+    elif renew or not user.pk or not user.has_usable_password():
+        user.set_password(password := get_random_string(16, PASSWORD_SIGNS))
+    validate(user)
+    user.save()
+    audit(by, "gave a role to", user, None, role=role, token=token)
+    for cohort in cohorts:
+        require(by, Right.MANAGE, cohort.pk)
+        cohort.members.add(user)
+        audit(by, "added the member", user, cohort.pk)
+    if renew:
+        user.tokens.all().delete()
+    return Access(password, Token.issue(user) if token else None)

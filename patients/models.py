@@ -1,0 +1,192 @@
+"""Imported data is only ever added to, and each record names the import that brought it.
+
+So undoing an import deletes its records, erasing a patient cascades, and merging two variables
+changes one foreign key.
+"""
+
+from dataclasses import fields, replace
+
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+from django.db import models
+from django.db.models.functions import Lower
+from django.dispatch import Signal
+from django.urls import reverse
+
+from core.errors import Refusal
+from core.models import Authored, InCohort, User
+from patients.clock import STEPS, Clock
+from patients.data import Type, VariableInfo
+from patients.files.variables import CHOICES, LONGEST_NAME
+
+NAME_PATTERN = r"\w[\w. -]*"
+# Sent with `cohort` and `changed`, a list of `VariableInfo`. A higher app may raise a `Refusal`.
+variables_changing = Signal()
+
+
+def validate_time_zone(name: str) -> None:
+    try:
+        Clock(time_zone=name)
+    except Refusal as refusal:
+        raise ValidationError(str(refusal)) from None
+
+
+class Cohort(InCohort):
+    path_to_members = "members"
+
+    name = models.CharField(
+        max_length=80,
+        unique=True,
+        validators=[
+            RegexValidator(rf"\A{NAME_PATTERN}\Z", "Use letters, digits, spaces and . _ - only.")
+        ],
+    )
+    step = models.CharField(max_length=10, choices=[(step, step) for step in STEPS], default="1d")
+    time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
+    simulated = models.BooleanField(default=False, help_text="Every page will say so.")
+    members = models.ManyToManyField(User, related_name="cohorts", blank=True)
+
+    class Meta:
+        ordering = [Lower("name")]
+
+    def __str__(self) -> str:
+        return f"{self.name} (simulated)" if self.simulated else self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("cohort", args=[self.name])
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.step, self.time_zone)
+
+    def lock(self) -> None:
+        """Wait for other transactions that change or freeze this cohort's data."""
+        Cohort.objects.select_for_update(no_key=True).get(pk=self.pk)
+
+
+class Import(Authored):
+    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="imports")
+    files = models.JSONField()
+    counts = models.JSONField(default=dict)
+    # These hold records that this import sent too, which undoing them would take away.
+    overlaps = models.ManyToManyField("self", symmetrical=False, related_name="overlapped_by")
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Import {self.pk}"
+
+
+class Variable(InCohort):
+    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="variables")
+    name = models.CharField(max_length=LONGEST_NAME)
+    type = models.CharField(max_length=10, choices=[(c, c) for c in CHOICES["type"]])
+    is_attribute = models.BooleanField(default=False, help_text="Of a patient, not of the diary.")
+    label = models.CharField(max_length=LONGEST_NAME, blank=True)
+    group = models.CharField(max_length=LONGEST_NAME, blank=True)
+    unit = models.CharField(max_length=LONGEST_NAME, blank=True)
+    min = models.FloatField(null=True, blank=True, help_text="Lower readings are set aside.")
+    max = models.FloatField(null=True, blank=True, help_text="Higher readings are set aside.")
+    worse = models.CharField(max_length=4, blank=True, choices=[(c, c) for c in CHOICES["worse"]])
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["cohort", "name"], name="one_variable_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def info(self) -> VariableInfo:
+        values = {field.name: getattr(self, field.name) for field in fields(VariableInfo)}
+        return replace(VariableInfo(**values), type=Type(self.type))
+
+    def clean(self) -> None:
+        low, high = self.info.plausible
+        if low > high:
+            raise ValidationError("The minimum is above the maximum.")
+        try:
+            self.cohort.lock()
+            variables_changing.send(Variable, cohort=self.cohort, changed=[self.info])
+        except Refusal as refusal:
+            raise ValidationError(str(refusal)) from None
+
+    def apply_range(self) -> None:
+        """Set aside the readings outside the plausible range, and take back those inside it."""
+        self.readings.exclude(number=None).update(
+            set_aside=~models.Q(number__range=self.info.plausible)
+        )
+
+
+class Patient(InCohort):
+    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="patients")
+    code = models.CharField(max_length=LONGEST_NAME, help_text="The clinic's id, as imported.")
+    source = models.ForeignKey(Import, models.RESTRICT, related_name="+")
+
+    class Meta:
+        ordering = ["code"]
+        constraints = [models.UniqueConstraint(fields=["cohort", "code"], name="one_patient_code")]
+
+    def __str__(self) -> str:
+        return self.code
+
+    def get_absolute_url(self) -> str:
+        return reverse("patient", args=[self.pk])
+
+
+class Details(models.Model):
+    """What one import changed about a patient. The latest value of each field holds."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="details")
+    source = models.ForeignKey(Import, models.CASCADE, related_name="+")
+    followup_end = models.DateTimeField(null=True)
+    attributes = models.JSONField(help_text="Values by variable id.")
+
+    def __str__(self) -> str:
+        return f"Details {self.pk}"
+
+
+class Dated(models.Model):
+    source = models.ForeignKey(Import, models.CASCADE, related_name="+")
+    time = models.DateTimeField()
+    timed = models.BooleanField(help_text="False when only the date is known.")
+    step = models.IntegerField(help_text="By the cohort's clock.")
+
+    class Meta:
+        abstract = True
+
+
+class Reading(Dated):
+    """A patient's readings of one time are a diary entry."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="readings", db_index=False)
+    variable = models.ForeignKey(Variable, models.RESTRICT, related_name="readings")
+    number = models.FloatField(null=True)
+    text = models.TextField(null=True)  # noqa: DJ001 (exactly one of number and text is set)
+    repeat = models.PositiveIntegerField(help_text="Its number among identical lines of its file.")
+    set_aside = models.BooleanField(help_text="Outside the plausible range.")
+
+    class Meta:
+        indexes = [models.Index(fields=["patient", "step", "set_aside"], name="reading_by_row")]
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(number=None, text__isnull=False)
+                | models.Q(text=None, number__isnull=False),
+                name="number_or_text",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Reading {self.pk}"
+
+
+class Event(Dated):
+    """A later record of the same patient, time and type replaces this one, to add its end."""
+
+    patient = models.ForeignKey(Patient, models.CASCADE, related_name="events")
+    type = models.CharField(max_length=LONGEST_NAME)
+    end = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Event {self.pk}"

@@ -1,0 +1,107 @@
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from core.errors import Refusal
+from core.forms import SignedInRequest, posted
+from core.rights import Right, require
+from patients.files.problems import FilesRefused
+from patients.forms import ImportForm, NewCohortForm
+from patients.importing import import_files
+from patients.loading import event_types, load_patients, load_variables
+from patients.models import Cohort, Event, Patient, Reading
+from patients.summary import summarise
+from patients.timeline import Timeline, read_patient, shown
+from patients.vocabulary import Vocabulary
+
+PATIENTS_PER_PAGE = 50
+ATTRIBUTE_COLUMNS = 5
+
+
+def cohort_for(request: SignedInRequest, name: str) -> Cohort:
+    return get_object_or_404(Cohort.objects.visible_to(request.user), name=name)
+
+
+def vocabulary_of(cohort: Cohort) -> Vocabulary:
+    return Vocabulary(cohort.clock, event_types(cohort))
+
+
+def cohort(request: SignedInRequest, name: str) -> HttpResponse:
+    cohort = cohort_for(request, name)
+    words = vocabulary_of(cohort)
+    context = {"cohort": cohort, "words": words, "summary": summarise(cohort, words)}
+    return render(request, "patients/cohort.html", context)
+
+
+def patients(request: SignedInRequest, name: str) -> HttpResponse:
+    cohort = cohort_for(request, name)
+    search = request.GET.get("search", "").replace("\0", "").strip()
+    found = cohort.patients.filter(code__icontains=search)
+    if "with_events" in request.GET:
+        found = found.filter(pk__in=Event.objects.values("patient"))
+    page = Paginator(found, PATIENTS_PER_PAGE).get_page(request.GET.get("page"))
+    listed = Patient.objects.filter(pk__in=[patient.pk for patient in page])
+    variables = load_variables(cohort)
+    columns = [info for info in variables.values() if info.is_attribute and info.type != "text"]
+    del columns[ATTRIBUTE_COLUMNS:]
+    attributes = load_patients(listed, variables).astype(object).fillna("")
+    rows, events = (
+        dict(
+            records.filter(patient__in=listed)
+            .values_list("patient")
+            .annotate(Count("step", distinct=True))
+        )
+        for records in (Reading.objects.filter(set_aside=False), Event.objects.all())
+    )
+    lines = [
+        {
+            "patient": patient,
+            "attributes": [shown(info, attributes.at[patient.code, info.name]) for info in columns],
+            "rows": rows.get(patient.pk, 0),
+            "events": events.get(patient.pk, 0),
+        }
+        for patient in page
+    ]
+    context = {"cohort": cohort, "words": vocabulary_of(cohort), "page": page, "search": search}
+    return render(request, "patients/patients.html", context | {"columns": columns, "lines": lines})
+
+
+def patient(request: SignedInRequest, pk: int) -> HttpResponse:
+    patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
+    data, words = read_patient(by=request.user, patient=patient), vocabulary_of(patient.cohort)
+    used = [
+        not data.variables[r.variable].is_implausible(r.number) for r in data.readings.itertuples()
+    ]
+    context = {
+        "cohort": patient.cohort,
+        "patient": patient,
+        "words": words,
+        "timeline": Timeline(data, words),
+        "rows": data.readings.loc[used, "step"].nunique(),
+        "events": data.events["step"].nunique(),
+    }
+    return render(request, "patients/patient.html", context)
+
+
+def upload(request: SignedInRequest, name: str | None = None) -> HttpResponse:
+    require(request.user, Right.IMPORT)
+    cohort = cohort_for(request, name) if name else None
+    form = (ImportForm if cohort else NewCohortForm)(**posted(request))
+    context: dict[str, object] = {"cohort": cohort, "form": form}
+    if form.is_valid():
+        fields = {"name": name, **form.cleaned_data}
+        try:
+            if not cohort and Cohort.objects.filter(name=fields["name"]).exists():
+                raise Refusal("A cohort has this name already. To add to it, import from its page.")
+            outcome = import_files(by=request.user, **fields)
+        except FilesRefused as refusal:
+            context["problems"] = refusal.problems
+        except (Refusal, PermissionDenied) as refusal:
+            form.add_error(None, str(refusal))
+        else:
+            context["outcome"] = outcome
+            if not outcome.dry_run:
+                context |= {"cohort": cohort_for(request, outcome.cohort), "form": None}
+    return render(request, "patients/import.html", context)

@@ -1,0 +1,128 @@
+// The server reads, scores and draws the rule. This sends edits one at a time, so that a slow
+// answer cannot overwrite a newer one, and looks after dragging and undo.
+const byId = (id) => document.getElementById(id);
+// Edits this close together, such as the digits of one number, are one step to undo.
+const ONE_STEP_MS = 700;
+let state = null;
+
+function preview() {
+  byId("editor").dataset.unsaved = "";
+  byId("suggestions").classList.add("stale");
+  state.waiting = state.sending;
+  if (!state.sending) {
+    state.sending = true;
+    htmx.trigger("#preview", "preview");
+  }
+}
+
+function positionsOf(dial) {
+  return JSON.parse(dial.querySelector("svg")?.dataset.positions ?? "[]");
+}
+
+function describe(dial, index) {
+  const [value, events, alerts] = positionsOf(dial)[index];
+  const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  const text = `At ${value}: ${counted(events, dial.dataset.event)}, ${counted(alerts, "alert")}`;
+  dial.querySelector("output").textContent = text;
+  return text;
+}
+
+function placeThumb(dial) {
+  const positions = positionsOf(dial);
+  const typed = parseFloat(byId(dial.dataset.for).value.replace(",", "."));
+  if (!positions.length || Number.isNaN(typed)) return;
+  const distances = positions.map(([value]) => Math.abs(value - typed));
+  const index = distances.indexOf(Math.min(...distances));
+  const slider = dial.querySelector("input");
+  dial.style.setProperty("--positions", positions.length);
+  slider.max = positions.length - 1;
+  slider.value = index;
+  slider.setAttribute("aria-valuetext", describe(dial, index));
+  if (distances[index]) dial.querySelector("output").textContent = "Drag the line, or point to see its effect";
+}
+
+function remember(text, isTyping) {
+  if (!text || text === state.drafts[state.at]) return;
+  const continues = isTyping && state.at > 0 && Date.now() - state.typedAt < ONE_STEP_MS;
+  state.drafts.length = continues ? state.at : state.at + 1;
+  state.at = state.drafts.push(text) - 1;
+  state.typedAt = isTyping ? Date.now() : 0;
+}
+
+function travel(steps) {
+  // From a half-finished edit, undo goes back to the last whole rule.
+  const to = steps < 0 && !byId("draft").value ? state.at : state.at + steps;
+  if (!state.drafts[to]) return;
+  state.at = to;
+  byId("undo").value = state.drafts[to];
+  htmx.trigger("#undo", "travel");
+}
+
+function refresh(source) {
+  const editor = byId("editor");
+  if (editor !== state?.editor) state = editor && { editor, drafts: [], at: -1 };
+  if (!editor) return;
+  remember(byId("draft").value, source?.id === "preview");
+  byId("undo").ariaDisabled = state.at < 1 && Boolean(byId("draft").value);
+  byId("redo").ariaDisabled = state.at >= state.drafts.length - 1;
+  editor.querySelectorAll(".dial").forEach(placeThumb);
+  if (state.at > 0) editor.dataset.unsaved = "";
+  if (document.activeElement === document.body) byId("editor-title").focus({ preventScroll: true });
+}
+
+document.addEventListener("htmx:afterRequest", ({ detail: { requestConfig } }) => {
+  const source = requestConfig.elt;
+  if (source.id === "suggestions") return source.classList.toggle("stale", Boolean(state?.sending));
+  const wasOpen = state?.editor;
+  refresh(source);
+  if (!state || state.editor !== wasOpen) return;
+  byId("suggestions").classList.add("stale");
+  htmx.trigger("#suggestions", "suggest");
+  if (source.id === "preview") {
+    state.sending = false;
+    if (state.waiting) preview();
+  }
+});
+
+document.addEventListener("input", ({ target }) => {
+  if (!target.closest("#fields") || target.matches(".picker")) return;
+  if (target.type === "range") {
+    const dial = target.closest(".dial");
+    byId(dial.dataset.for).value = positionsOf(dial)[target.value][0];
+    placeThumb(dial);
+  }
+  preview();
+});
+
+// A variable counts as chosen when it is picked or left, not at each letter of the search.
+document.addEventListener("change", ({ target }) => target.matches(".picker") && preview());
+
+document.addEventListener("focusin", ({ target }) => target.matches(".picker") && target.select());
+
+document.addEventListener("keydown", (event) => {
+  if (!state) return;
+  if (event.key === "Enter" && event.target.matches(".picker")) {
+    event.preventDefault();
+    preview();
+  } else if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z" && !byId("text")) {
+    event.preventDefault();
+    travel(event.shiftKey ? 1 : -1);
+  }
+});
+
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("#undo, #redo")) travel(target.id === "undo" ? -1 : 1);
+});
+
+document.addEventListener("pointermove", ({ target, offsetX, buttons }) => {
+  if (!target.matches?.(".dial input") || buttons) return;
+  describe(target.closest(".dial"), Math.max(0, Math.min(target.max, Math.round((offsetX / target.offsetWidth) * target.max))));
+});
+
+document.addEventListener("pointerout", ({ target }) => {
+  if (target.matches?.(".dial input")) placeThumb(target.closest(".dial"));
+});
+
+addEventListener("beforeunload", (event) => {
+  if (document.querySelector("#editor[data-unsaved]")) event.preventDefault();
+});
