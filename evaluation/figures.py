@@ -1,8 +1,9 @@
 """How well a yes/no vector over a table's rows foresees events."""
 
+from copy import copy
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from patients.data import Floats, Integers, Mask
 from patients.table import Table
 
 RESAMPLES = 1000
-Interval = tuple[float, float]
 
 
 class Whose(StrEnum):
@@ -21,6 +21,40 @@ class Whose(StrEnum):
     CROSS_VALIDATED = "cross_validated"
     HELD_OUT = "held_out"
     ALL = "all"
+
+
+@dataclass(frozen=True)
+class Interval:
+    """95%, from resampling patients."""
+
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Intervals:
+    precision: Interval | None
+    recall: Interval | None
+    relative_cost: Interval | None
+    share_of_events_caught: Interval | None
+    alerts_per_100_days: Interval | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One set of alerts less another, with intervals from the same resamples of both."""
+
+    events_caught: int
+    cost: float
+    events_caught_interval: Interval | None
+    cost_interval: Interval | None
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Difference":
+        ends: dict[str, Any] = {
+            name: pair and Interval(**pair) for name, pair in fields.items() if "interval" in name
+        }
+        return replace(cls(**fields), **ends)
 
 
 @dataclass(frozen=True)
@@ -48,13 +82,24 @@ class Figures:
     relative_cost: float | None
     events: int
     events_caught: int
+    events_missed: int
     events_caught_ahead: int
+    patients_with_events: int
     patients_caught: int
     median_notice_days: float | None
-    intervals: dict[str, tuple[float, float] | None] | None = None
+    break_even_miss_cost: float | None
+    intervals: Intervals | None = None
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Figures":
+        ends: dict[str, Any] = {
+            name: pair and Interval(**pair) for name, pair in (fields["intervals"] or {}).items()
+        }
+        intervals = Intervals(**ends) if ends else None
+        return replace(cls(**fields), whose=Whose(fields["whose"]), intervals=intervals)
 
 
 class Scorer:
@@ -90,13 +135,10 @@ class Scorer:
         return steps
 
     def figures(self, fired: Mask, *, intervals: bool = False) -> Figures:
-        alerts = np.flatnonzero(fired & self.rows)
-        alerted = self._by_patient(self.table.patient[alerts])
-        hits = self._by_patient(self.table.patient[alerts[self.labels.positive[alerts]]])
         notice = self.notice(fired)
-        caught = self._by_patient(self.labels.event_patient[self.events[notice >= 0]])
-        tp, positives = int(hits.sum()), int(self._positives.sum())
-        fp, fn, negatives = len(alerts) - tp, positives - tp, self._judged - positives
+        alerted, hits, caught = self._counts(fired, notice)
+        alerts, tp, positives = int(alerted.sum()), int(hits.sum()), int(self._positives.sum())
+        fp, fn, negatives = alerts - tp, positives - tp, self._judged - positives
         days = int(self._days.sum())
         cost, never = fp + self.miss_cost * fn, self.miss_cost * positives
         notice_days = notice[notice >= 0] * self.table.clock.length.days
@@ -110,11 +152,11 @@ class Scorer:
             fp=fp,
             fn=fn,
             tn=negatives - fp,
-            alerts=len(alerts),
+            alerts=alerts,
             patients_alerted=int(np.count_nonzero(alerted)),
-            precision=_share(tp, len(alerts)),
+            precision=_share(tp, alerts),
             recall=_share(tp, positives),
-            alerts_per_100_days=_share(100 * len(alerts), days),
+            alerts_per_100_days=_share(100 * alerts, days),
             miss_cost=self.miss_cost,
             cost=cost,
             never_alert_cost=never,
@@ -122,40 +164,75 @@ class Scorer:
             relative_cost=_share(cost, never),
             events=len(self.events),
             events_caught=len(notice_days),
+            events_missed=int((notice < 0).sum()),
             events_caught_ahead=int((notice > 0).sum()),
+            patients_with_events=int(np.count_nonzero(self._events)),
             patients_caught=int(np.count_nonzero(caught)),
             median_notice_days=float(np.median(notice_days)) if len(notice_days) else None,
+            break_even_miss_cost=_share(fp, tp),
         )
         if intervals:
             return replace(figures, intervals=self._intervals(alerted, hits, caught))
         return figures
 
-    def _intervals(
-        self, alerted: Integers, hits: Integers, caught: Integers
-    ) -> dict[str, Interval | None]:
-        """95% percentile intervals over resamples of patients."""
-        counts = np.stack([alerted, hits, caught, self._positives, self._events, self._days], 1)
-        alerts, tp, found, positives, events, days = (
-            (self._resamples @ counts.astype(np.float32)).astype(float).T
+    def difference(self, fired: Mask, other: Mask) -> Difference:
+        ours, theirs = (np.array(self._counts(each, self.notice(each))) for each in (fired, other))
+        alerts, hits, caught = ours - theirs
+        cost = alerts - hits - self.miss_cost * hits
+        resampled_caught, resampled_cost = self._resampled(caught, cost)
+        defined = np.full(RESAMPLES, float(self.patients.any()))
+        return Difference(
+            int(caught.sum()),
+            float(cost.sum()),
+            _interval(resampled_caught, defined),
+            _interval(resampled_cost, defined),
+        )
+
+    def among(self, patients: Mask) -> "Scorer":
+        return Scorer(self.table, self.labels, self.miss_cost, self.whose, self.patients & patients)
+
+    def varied(self, *, miss_cost: float | None = None, whose: Whose | None = None) -> "Scorer":
+        other = copy(self)
+        other.miss_cost, other.whose = miss_cost or self.miss_cost, whose or self.whose
+        return other
+
+    def _counts(self, fired: Mask, notice: Integers) -> tuple[Integers, Integers, Integers]:
+        """Each patient's alerts, alerts on positive rows, and events caught."""
+        alerts = np.flatnonzero(fired & self.rows)
+        return (
+            self._by_patient(self.table.patient[alerts]),
+            self._by_patient(self.table.patient[alerts[self.labels.positive[alerts]]]),
+            self._by_patient(self.labels.event_patient[self.events[notice >= 0]]),
+        )
+
+    def _intervals(self, alerted: Integers, hits: Integers, caught: Integers) -> Intervals:
+        alerts, tp, found, positives, events, days = self._resampled(
+            alerted, hits, caught, self._positives, self._events, self._days
         )
         cost = alerts - tp + self.miss_cost * (positives - tp)
-        return {
-            "precision": _interval(tp, alerts),
-            "recall": _interval(tp, positives),
-            "relative_cost": _interval(cost, self.miss_cost * positives),
-            "share_of_events_caught": _interval(found, events),
-            "alerts_per_100_days": _interval(100 * alerts, days),
-        }
+        return Intervals(
+            precision=_interval(tp, alerts),
+            recall=_interval(tp, positives),
+            relative_cost=_interval(cost, self.miss_cost * positives),
+            share_of_events_caught=_interval(found, events),
+            alerts_per_100_days=_interval(100 * alerts, days),
+        )
 
-    @cached_property
-    def _resamples(self) -> NDArray[np.float32]:
-        """How often each resample draws each patient. Fixed, so that intervals do not jitter."""
-        count, random = int(self.patients.sum()), np.random.default_rng(0)
-        draws = (random.integers(max(count, 1), size=count) for _ in range(RESAMPLES))
-        return np.array([np.bincount(drawn, minlength=count) for drawn in draws], np.float32)
+    def _resampled(self, *by_patient: NDArray[Any]) -> Floats:
+        """The total of each count in each resample."""
+        resamples = _resamples(int(self.patients.sum()))
+        return np.array([resamples @ c.astype(np.float32) for c in by_patient], float)
 
     def _by_patient(self, patient: Integers) -> Integers:
         return np.bincount(patient, minlength=len(self.patients))[self.patients]
+
+
+@lru_cache(maxsize=16)
+def _resamples(count: int) -> NDArray[np.float32]:
+    """How often each resample draws each patient. Fixed, so that intervals do not jitter."""
+    random = np.random.default_rng(0)
+    draws = (random.integers(max(count, 1), size=count) for _ in range(RESAMPLES))
+    return np.array([np.bincount(drawn, minlength=count) for drawn in draws], np.float32)
 
 
 def _share(part: float, whole: float) -> float | None:
@@ -166,5 +243,6 @@ def _interval(parts: Floats, wholes: Floats) -> Interval | None:
     defined = wholes > 0
     if not defined.any():
         return None
-    low, high = np.quantile(parts[defined] / wholes[defined], [0.025, 0.975])
-    return float(low), float(high)
+    ratios = np.sort(parts[defined] / wholes[defined])
+    tail = int(0.025 * len(ratios))
+    return Interval(float(ratios[tail]), float(ratios[-1 - tail]))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from core.errors import Refusal
-from patients.clock import Duration
+from patients.clock import Clock, Duration
 from patients.data import Integers, Mask
 from patients.table import SPAN, Table
 
@@ -43,11 +43,7 @@ def label(
     min_notice: Duration | None = None,
     frozen_at: datetime | None = None,
 ) -> Labels:
-    clock = table.clock
-    ahead, notice = clock.steps_in(horizon), clock.steps_in(min_notice or Duration(0))
-    if notice > ahead:
-        raise Refusal(f"A minimum notice of {min_notice} is longer than the horizon of {horizon}.")
-
+    ahead, notice = horizon_and_notice(table.clock, horizon, min_notice or Duration(0))
     with_sentinel = np.append(table.event_key, np.iinfo(np.int64).max)
     until_event = with_sentinel[table.event_key.searchsorted(table.key)] - table.key
     positive = until_event <= ahead
@@ -68,6 +64,13 @@ def label(
     )
 
 
+def horizon_and_notice(clock: Clock, horizon: Duration, min_notice: Duration) -> tuple[int, int]:
+    """Both in steps."""
+    if min_notice > horizon:
+        raise Refusal(f"A minimum notice of {min_notice} is longer than the horizon of {horizon}.")
+    return clock.steps_in(horizon), clock.steps_in(min_notice)
+
+
 def _in_stay(table: Table) -> Mask:
     """Stays of every type count: whatever the study asks, the patient was not at home."""
     stays = table.data.events.dropna(subset="end")
@@ -80,7 +83,7 @@ def _in_stay(table: Table) -> Mask:
 def _known_until(table: Table, frozen_at: datetime) -> Integers:
     """For each patient, the last step whose events are on record."""
     # The step in which the data was frozen is not over, so it may still bring an event.
-    last = np.full(len(table.patients), table.clock.steps_of([frozen_at])[0] - 1)  # type: ignore[list-item]
+    last = np.full(len(table.patients), table.clock.steps_of([frozen_at])[0] - 1)
     ends = table.patients["followup_end"]
     given = ends.notna().to_numpy()
     last[given] = np.minimum(last[given], table.clock.steps_of(ends[given]))

@@ -1,0 +1,83 @@
+"""Writing a study's frozen copy, and opening it ready for scoring."""
+
+import io
+from dataclasses import asdict, replace
+from functools import lru_cache
+from threading import Lock
+from uuid import UUID
+
+import pandas as pd
+
+from evaluation.figures import Scorer, Whose
+from evaluation.labels import label
+from evaluation.models import FrozenCopy, Side, Study
+from patients.clock import Duration
+from patients.data import CohortData, Type, VariableInfo
+from patients.table import Table
+from patients.vocabulary import Vocabulary
+
+FRAMES = ("patients", "readings", "events")
+_opening = Lock()
+
+
+class OpenStudy:
+    """Shared by all requests of a process, so nothing in it may be changed."""
+
+    def __init__(self, study: Study, data: CohortData, held_out: list[str]) -> None:
+        self.table = Table(data, study.event_types)
+        self.horizon = Duration.parse(study.horizon)
+        self.labels = label(self.table, self.horizon, Duration.parse(study.min_notice), study.at)
+        hidden = self.table.patients.index.isin(held_out)
+        self.development = Scorer(
+            self.table, self.labels, study.miss_cost, Whose.DEVELOPMENT, ~hidden
+        )
+        self.held_out = Scorer(self.table, self.labels, study.miss_cost, Whose.HELD_OUT, hidden)
+        self.event_types: list[str] = study.event_types or sorted(data.events["type"].unique())
+        self.words = Vocabulary(data.clock, self.event_types)
+
+
+def freeze(study: Study, data: CohortData, held_out: list[str]) -> None:
+    FrozenCopy.objects.create(
+        study=study,
+        variables=[asdict(info) for info in data.variables.values()],
+        held_out=held_out,
+        **{name: getattr(data, name).to_parquet(compression="zstd") for name in FRAMES},
+    )
+
+
+def open_study(study: Study) -> OpenStudy:
+    with _opening:
+        return _open(study, study.edition)
+
+
+def frozen_variables(study: Study) -> dict[str, VariableInfo]:
+    stored = FrozenCopy.objects.values_list("variables", flat=True).get(study=study)
+    return {each["name"]: VariableInfo(**each | {"type": Type(each["type"])}) for each in stored}
+
+
+def labelled_variables(study: Study) -> dict[str, VariableInfo]:
+    """The study's variables under today's labels, which change no figure."""
+    labels = dict(study.cohort.variables.values_list("pk", "label"))
+    return {
+        name: info
+        if (now := labels.get(info.id or 0, info.label)) == info.label
+        else replace(info, label=now)
+        for name, info in open_study(study).table.variables.items()
+    }
+
+
+def held_out_but_seen(study: Study) -> int:
+    """How many of the held-out patients a study with no held-out share has used."""
+    opened = open_study(study)
+    seen = Side.objects.filter(patient__cohort=study.cohort_id, seen=True)
+    hidden = opened.table.patients.index[opened.held_out.patients]
+    return int(hidden.isin(list(seen.values_list("patient__code", flat=True))).sum())
+
+
+@lru_cache(maxsize=6)
+def _open(study: Study, edition: UUID) -> OpenStudy:
+    copy = FrozenCopy.objects.get(study=study)
+    frames = (pd.read_parquet(io.BytesIO(getattr(copy, name))) for name in FRAMES)
+    return OpenStudy(
+        study, CohortData(study.cohort.clock, frozen_variables(study), *frames), copy.held_out
+    )

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from evaluation import views
+
+urlpatterns = [
+    path("cohorts/<cohort:name>/studies/new/", views.new_study, name="new-study"),
+    path("studies/<int:pk>/refresh/", views.refresh, name="refresh-study"),
+]

@@ -1,0 +1,34 @@
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from core.forms import SignedInRequest, posted, showing_refusal
+from core.rights import Right, require
+from evaluation.actions import create_study, refresh_study
+from evaluation.forms import FilterForm, StudyForm
+from evaluation.models import Study
+from patients.views import cohort_for
+
+
+def study_for(request: SignedInRequest, pk: int) -> Study:
+    return get_object_or_404(Study.objects.visible_to(request.user).select_related("cohort"), pk=pk)
+
+
+def new_study(request: SignedInRequest, name: str) -> HttpResponse:
+    require(request.user, Right.STUDY)
+    cohort = cohort_for(request, name)
+    form, patients = StudyForm(cohort, **posted(request)), FilterForm(cohort, **posted(request))
+    if form.is_valid() and patients.is_valid():
+        with showing_refusal(request):
+            settings = form.cleaned_data | {"where": patients.where()}
+            return redirect(create_study(by=request.user, cohort=cohort, **settings))
+    context = {"cohort": cohort, "form": form, "patients": patients}
+    return render(request, "evaluation/new_study.html", context)
+
+
+@require_POST
+def refresh(request: SignedInRequest, pk: int) -> HttpResponse:
+    study = study_for(request, pk)
+    with showing_refusal(request):
+        study = refresh_study(by=request.user, study=study)
+    return redirect(study)
