@@ -18,7 +18,7 @@ def holds(clause: Clause, table: Table) -> Mask:
             values = feature_values(table, feature)
             return table.where(values.row[threshold.holds(values.value)])
         case Group(needed, clauses):
-            return np.asarray(np.sum([holds(c, table) for c in clauses], axis=0) >= needed)
+            return at_least(needed, [holds(member, table) for member in clauses])
         case Category() | Words():
             index = TextIndex.of(table, clause.variable)
             if isinstance(clause, Words):
@@ -27,6 +27,10 @@ def holds(clause: Clause, table: Table) -> Mask:
                 matching = index.readings_of(index.equal_to(clause.value))
             rows = np.delete(index.row, matching) if clause.negated else index.row[matching]
             return table.where(rows)
+
+
+def at_least(needed: int, members: list[Mask]) -> Mask:
+    return np.asarray(np.sum(members, axis=0, dtype=np.int16) >= needed)
 
 
 def fires(rule: Rule, table: Table) -> Mask:

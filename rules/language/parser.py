@@ -3,7 +3,7 @@
 import json
 import math
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
@@ -27,7 +27,9 @@ KEYWORDS = frozenset(
     {"if", "then", "and", "or", "at", "contains", "lacks", "never", "days_since_event"}
 )
 GRAMMAR = r"""
-rule: "if"i (chain | "never"i) "then"i consequence
+rule: [safety_net] "if"i (chain | never) "then"i consequence
+safety_net: "safety_net"i
+never: "never"i
 chain: clause (joint clause)*
 !joint: "and"i | "or"i
 ?clause: feature OPERATOR (number | string)        -> comparison
@@ -50,7 +52,7 @@ duration: DURATION
 string: STRING | CURLY_STRING
 
 NAME: /[^\W\d]\w*/
-QUOTED_NAME: /`([^`]|``)+`/
+QUOTED_NAME: /`([^`\x00-\x1f]|``)+`/
 OPERATOR: /[<>!=]=|[<>=≥≤≠]/
 NUMBER: /[-+−]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?/
 DURATION: /[0-9]+ ?(d|h|min)\b/i
@@ -70,16 +72,6 @@ USAGE = {
 }
 
 
-@lru_cache(maxsize=4096)
-def parse_rule(text: str) -> Rule:
-    return _parse(text, "rule")  # type: ignore[no-any-return]
-
-
-def parse_clauses(text: str) -> tuple[Clause, ...]:
-    """The part of a rule between `if` and `then`."""
-    return _parse(text, "chain")  # type: ignore[no-any-return]
-
-
 def make_feature(
     kind: Kind, name: str, window: Duration | None, condition: Threshold | None
 ) -> Feature:
@@ -95,29 +87,32 @@ def make_feature(
     return Feature(name, kind, window, condition)
 
 
-def _parse(text: str, start: str) -> Any:
+@lru_cache(maxsize=4096)
+def parse_rule(text: str) -> Rule:
     if len(text) > LONGEST_RULE:
         raise Refusal(f"A rule can be at most {LONGEST_RULE:,} characters long.")
     try:
-        return _parser().parse(text, start=start)
+        return cast(Rule, _parser().parse(text))
     except UnexpectedInput as error:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         at = error.pos_in_stream or 0
         where = "It ends too early" if ended else f"Column {at + 1}: cannot read “{text[at:][:30]}”"
-        example = 'pain >= 37.5 and `hand-foot syndrome` >= 50 and sex = "f"'
-        example = f"if {example} then call" if start == "rule" else example
+        example = 'if pain >= 37.5 and `hand-foot syndrome` >= 50 and sex = "f" then call'
         raise Refusal(f"{where}. Write it like this: {example}") from None
 
 
 @cache
 def _parser() -> Lark:
-    return Lark(GRAMMAR, parser="lalr", start=["rule", "chain"], transformer=_Build())
+    return Lark(GRAMMAR, parser="lalr", start="rule", transformer=_Build())
 
 
 @v_args(inline=True)
 class _Build(Transformer[Token, Any]):
-    def rule(self, *parts: Any) -> Rule:
-        return Rule(parts[0] if len(parts) == 2 else (), parts[-1])
+    def rule(self, safety_net: object, clauses: tuple[Clause, ...], then: Consequence) -> Rule:
+        return Rule(clauses, then, safety_net is not None)
+
+    def never(self) -> tuple[Clause, ...]:
+        return ()
 
     def chain(self, *parts: Any) -> tuple[Clause, ...]:
         clauses, joints = parts[::2], set(parts[1::2])

@@ -11,7 +11,7 @@ from rules.language.structure import Category, Clause, Comparison, Consequence, 
 
 def rule_text(rule: Rule) -> str:
     condition = " and ".join(map(clause_text, rule.clauses)) or "never"
-    return f"if {condition} then {_consequence(rule.consequence)}"
+    return f"{'safety_net ' * rule.safety_net}if {condition} then {_consequence(rule.consequence)}"
 
 
 def clause_text(clause: Clause) -> str:

@@ -57,6 +57,8 @@ class Group:
         return 1 + max((c.depth for c in self.clauses if isinstance(c, Group)), default=0)
 
 
+# Where a clause stands: its position, then its position in each group on the way.
+Path = tuple[int, ...]
 Leaf = Comparison | Category | Words
 Clause = Leaf | Group
 
@@ -70,6 +72,10 @@ class Level(StrEnum):
     CALL = "call"
     VISIT = "visit"
     EMERGENCY = "emergency"
+
+    @property
+    def urgency(self) -> int:
+        return list(Level).index(self)
 
 
 @dataclass(frozen=True)
@@ -99,10 +105,14 @@ class Consequence:
 
 @dataclass(frozen=True)
 class Rule:
-    """Holds when all its clauses do. With no clause it never holds."""
+    """Holds when all its clauses do. With no clause it never holds.
+
+    A safety net is kept whatever it costs.
+    """
 
     clauses: tuple[Clause, ...] = ()
     consequence: Consequence = field(default_factory=Consequence)
+    safety_net: bool = False
 
 
 def leaves(clauses: Iterable[Clause]) -> Iterator[Leaf]:

@@ -1,0 +1,1 @@
+"""What a reviewer learns about rules from the development patients. No Django here."""

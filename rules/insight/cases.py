@@ -1,0 +1,217 @@
+"""The events, false alarms and notes behind a figure."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from evaluation.figures import Scorer
+from patients.data import Integers, Mask
+from patients.features import feature_values
+from patients.table import SPAN
+from patients.words import TextIndex, words_of
+from rules.evaluator import holds
+from rules.insight.scoring import firing
+from rules.language.sentences import Speaker
+from rules.language.structure import Comparison, Leaf, Rule, Words, leaves
+
+CONTEXT = 70
+
+
+@dataclass(frozen=True)
+class EventCase:
+    """`notice_days` is `None` for a missed event. `rows` counts its positive rows."""
+
+    patient: str
+    step: int
+    time: datetime
+    notice_days: float | None
+    rows: int
+
+
+@dataclass(frozen=True)
+class FalseAlarms:
+    """One patient's, with the first of them."""
+
+    patient: str
+    step: int
+    time: datetime
+    count: int
+
+
+@dataclass(frozen=True)
+class Cases:
+    caught: list[EventCase]
+    missed: list[EventCase]
+    false_alarms: list[FalseAlarms]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What an edit changed."""
+
+    gained: list[EventCase]
+    lost: list[EventCase]
+    new_false_alarms: list[FalseAlarms]
+    spared_false_alarms: list[FalseAlarms]
+
+    @property
+    def more_false_alarms(self) -> int:
+        return sum(case.count for case in self.new_false_alarms)
+
+    @property
+    def fewer_false_alarms(self) -> int:
+        return sum(case.count for case in self.spared_false_alarms)
+
+
+@dataclass(frozen=True)
+class Mention:
+    patient: str
+    step: int
+    before: str
+    match: str
+    after: str
+    is_positive: bool
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """Distinct texts in which a word clause found its word, where the rule fired."""
+
+    variable: str
+    phrase: str
+    total: int
+    examples: list[Mention]
+
+
+@dataclass(frozen=True)
+class ClauseValue:
+    clause: str
+    value: str
+    holds: bool
+
+
+def cases_of(scorer: Scorer, rules: list[Rule]) -> Cases:
+    fired = firing(scorer.table, rules)
+    notice = scorer.notice(fired)
+    caught, missed = (_events(scorer, notice, chosen) for chosen in (notice >= 0, notice < 0))
+    return Cases(caught, missed, _false_alarms(scorer, fired))
+
+
+def effect_of(scorer: Scorer, before: list[Rule], now: list[Rule]) -> Effect:
+    old, new = firing(scorer.table, before), firing(scorer.table, now)
+    was, is_now = scorer.notice(old), scorer.notice(new)
+    return Effect(
+        gained=_events(scorer, is_now, (was < 0) & (is_now >= 0)),
+        lost=_events(scorer, is_now, (was >= 0) & (is_now < 0)),
+        new_false_alarms=_false_alarms(scorer, new & ~old),
+        spared_false_alarms=_false_alarms(scorer, old & ~new),
+    )
+
+
+def mentions_of(scorer: Scorer, rule: Rule, most: int) -> list[Mentions]:
+    table, found = scorer.table, []
+    alerts = firing(table, [rule]) & scorer.rows
+    for clause in dict.fromkeys(leaves(rule.clauses)):
+        if not isinstance(clause, Words) or clause.negated:
+            continue
+        index = TextIndex.of(table, clause.variable)
+        at = index.readings_of(index.containing(clause.phrase))
+        at = at[alerts[index.row[at]]]
+        _, first, counts = np.unique(index.code[at], return_index=True, return_counts=True)
+        examples = [
+            Mention(
+                table.patients.index[table.patient[row]],
+                int(table.step[row]),
+                *_in_context(index.texts[index.code[position]], clause.phrase),
+                bool(scorer.labels.positive[row]),
+            )
+            for position in at[first[np.argsort(-counts, kind="stable")[:most]]]
+            for row in [index.row[position]]
+        ]
+        found.append(Mentions(clause.variable, clause.phrase, len(first), examples))
+    return found
+
+
+def clause_values(
+    scorer: Scorer, rule: Rule, rows: Integers, speaker: Speaker
+) -> list[list[ClauseValue]]:
+    """For each of the rows, what each clause saw there."""
+    columns = [_column(scorer, clause, rows, speaker) for clause in leaves(rule.clauses)]
+    return [list(cells) for cells in zip(*columns, strict=True)]
+
+
+def _column(scorer: Scorer, clause: Leaf, rows: Integers, speaker: Speaker) -> list[ClauseValue]:
+    table, sentence = scorer.table, speaker.clause(clause)
+    values = (
+        feature_values(table, clause.feature)
+        if isinstance(clause, Comparison)
+        else table.values(clause.variable)
+    )
+    starts, ends = values.row.searchsorted(rows), values.row.searchsorted(rows, side="right")
+    cells = []
+    for start, end, held in zip(starts, ends, holds(clause, table)[rows].tolist(), strict=True):
+        seen = [
+            _shown(clause, value, speaker) if isinstance(clause, Comparison) else f"“{value}”"
+            for value in values.value[start:end]
+        ]
+        cells.append(ClauseValue(sentence, ", ".join(seen) or "not reported", held))
+    return cells
+
+
+def _shown(clause: Comparison, value: float, speaker: Speaker) -> str:
+    """Rounded, unless rounding would put it on the other side of the threshold."""
+    for decimals in range(2, 10):
+        holding = clause.threshold.holds(np.array([value, round(value, decimals)]))
+        if holding[0] == holding[1]:
+            break
+    return speaker.quantity(clause.feature, round(value, decimals))
+
+
+def _events(scorer: Scorer, notice: Integers, chosen: Mask) -> list[EventCase]:
+    table, labels, events = scorer.table, scorer.labels, scorer.events[chosen]
+    if not len(events):
+        return []
+    steps = table.event_key[events] % SPAN
+    return [
+        EventCase(
+            table.patients.index[labels.event_patient[event]],
+            step,
+            time,
+            ahead * table.clock.length.days if ahead >= 0 else None,
+            int(labels.positive[labels.event_start[event] : labels.event_end[event]].sum()),
+        )
+        for event, step, time, ahead in zip(
+            events,
+            steps.tolist(),
+            table.clock.starts_of(steps),
+            notice[chosen].tolist(),
+            strict=True,
+        )
+    ]
+
+
+def _false_alarms(scorer: Scorer, fired: Mask) -> list[FalseAlarms]:
+    table, rows = scorer.table, np.flatnonzero(fired & scorer.rows & ~scorer.labels.positive)
+    if not len(rows):
+        return []
+    patients, first, counts = np.unique(table.patient[rows], return_index=True, return_counts=True)
+    steps = table.step[rows[first]]
+    times = table.clock.starts_of(steps).to_pydatetime()
+    cases = map(
+        FalseAlarms, table.patients.index[patients].tolist(), steps.tolist(), times, counts.tolist()
+    )
+    return sorted(cases, key=lambda case: -case.count)
+
+
+def _in_context(text: str, phrase: str) -> tuple[str, str, str]:
+    pattern = r"(?<![^\W_])" + r"[\W_]+".join(map(re.escape, words_of(phrase))) + r"(?![^\W_])"
+    if not (match := re.search(pattern, text, re.IGNORECASE)):
+        return text, "", ""
+    before, after = text[: match.start()], text[match.end() :]
+    return (
+        "…" * (len(before) > CONTEXT) + before[-CONTEXT:],
+        match[0],
+        after[:CONTEXT] + "…" * (len(after) > CONTEXT),
+    )

@@ -1,0 +1,97 @@
+"""Whether a rule makes sense on a cohort's variables."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from core.errors import Refusal, nearest
+from patients.data import Type, VariableInfo, name_key
+from patients.features import OVER_EVENTS, OVER_GROUP, Feature, Kind, group_members
+from patients.table import Table
+from patients.words import TextIndex
+from rules.evaluator import holds
+from rules.language.printer import clause_text
+from rules.language.structure import Category, Clause, Comparison, Group, Leaf, Rule, Words, leaves
+
+
+def check_rule(rule: Rule, table: Table) -> Rule:
+    """The rule with names as the cohort spells them. Refuses a clause that cannot be judged."""
+    clauses = tuple(_check(clause, table) for clause in rule.clauses)
+    consequence = rule.consequence
+    # A test may ask for something that nobody has measured yet.
+    if (test := consequence.measurement) and (info := _find(test.variable, table)):
+        if info.type is not Type.NUMBER or info.is_attribute:
+            raise Refusal(f"“{info.name}” is not a number that can be measured.")
+        consequence = replace(consequence, measurement=replace(test, variable=info.name))
+    return replace(rule, clauses=clauses, consequence=consequence)
+
+
+def check_categories(rule: Rule, table: Table) -> None:
+    """A study knows all its categories, so an unknown one is a slip. Another site may lack one."""
+    for clause in leaves(rule.clauses):
+        if isinstance(clause, Category):
+            index = TextIndex.of(table, clause.variable)
+            if not index.equal_to(clause.value):
+                is_text = table.variables[clause.variable].type is Type.TEXT
+                hint = (
+                    " To find a word, use contains."
+                    if is_text
+                    else nearest(clause.value, index.texts)
+                )
+                raise Refusal(
+                    f"{clause_text(clause)}: no {clause.variable} is “{clause.value}”.{hint}"
+                )
+
+
+def idle_clauses(rule: Rule, table: Table) -> list[Leaf]:
+    return [clause for clause in leaves(rule.clauses) if not np.any(holds(clause, table))]
+
+
+def variable_named(name: str, table: Table) -> VariableInfo:
+    if info := _find(name, table):
+        return info
+    raise Refusal(f"There is no variable “{name}”.{nearest(name, table.variables)}")
+
+
+def _check(clause: Clause, table: Table) -> Clause:
+    if isinstance(clause, Group):
+        return replace(clause, clauses=tuple(_check(member, table) for member in clause.clauses))
+    try:
+        if isinstance(clause, Comparison):
+            return replace(clause, feature=_check_feature(clause.feature, table))
+        return _check_text(clause, table)
+    except Refusal as refusal:
+        raise Refusal(f"{clause_text(clause)}: {refusal}") from None
+
+
+def _check_text(clause: Category | Words, table: Table) -> Leaf:
+    info = variable_named(clause.variable, table)
+    if info.type is Type.NUMBER:
+        raise Refusal(f"“{info.name}” is a number. Compare it with one, without quotes.")
+    return replace(clause, variable=info.name)
+
+
+def _check_feature(feature: Feature, table: Table) -> Feature:
+    if feature.window:
+        table.clock.steps_in(feature.window)
+    if feature.kind in OVER_EVENTS:
+        return feature
+    if feature.kind in OVER_GROUP:
+        if not (members := group_members(table, feature.name)):
+            groups = {info.group for info in table.variables.values() if info.group}
+            raise Refusal(
+                f"There is no group of numbers “{feature.name}”.{nearest(feature.name, groups)}"
+            )
+        return replace(feature, name=table.variables[members[0]].group)
+    info = variable_named(feature.name, table)
+    if info.type is not Type.NUMBER:
+        raise Refusal(f'“{info.name}” is not a number. Use = "a value" or contains "a word".')
+    if info.is_attribute and feature.kind is not Kind.VALUE:
+        raise Refusal(f"“{info.name}” describes the patient, and has no history.")
+    return replace(feature, name=info.name)
+
+
+def _find(name: str, table: Table) -> VariableInfo | None:
+    return table.variables.get(name) or next(
+        (info for info in table.variables.values() if name_key(info.name) == name_key(name)), None
+    )

@@ -1,0 +1,72 @@
+import argparse
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+
+from core.commands import Command as BaseCommand
+from core.rights import OPERATOR
+from evaluation.actions import create_study
+from evaluation.frozen import open_study
+from evaluation.selection import parse_filter
+from evaluation.wording import summary
+from patients.members import cohort_named
+from rules.insight.scoring import figures_of
+from rules.learning.run import DEFAULT_LEARNER, LEARNERS
+from rules.management.questions import add_question
+from rules.tasks import Steering, learn_now
+
+FOR_THE_STUDY = ("horizon", "min_notice", "miss_cost", "event_types", "holdout", "seed")
+
+
+class Command(BaseCommand):
+    help = "Make a study of a cohort, and learn a rule set for it."
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add_question(parser)
+        add = parser.add_argument
+        add("--holdout", type=float, default=0.15, help="share of patients; default: 0.15")
+        add("--seed", type=int, default=0, help="default: 0")
+        add("--learner", choices=LEARNERS, default=DEFAULT_LEARNER, help="default: %(default)s")
+        add("--learning-cost", type=float, help="the miss cost to learn with, if it differs")
+        add("--budget", type=float, help="the most alerts per 100 diary days")
+        add("--ban", action="append", default=[], metavar="VARIABLE", help="can be repeated")
+        add("--ban-word", action="append", default=[], metavar="WORD", help="can be repeated")
+        add("--out", type=Path, metavar="RULES", help="write the rules to this file")
+
+    def handle(self, *args: Any, cohort: str, out: Path | None, **options: Any) -> None:
+        settings = {name: options[name] for name in FOR_THE_STUDY}
+        steering = Steering(
+            *(options[n] for n in ("learner", "learning_cost", "budget", "ban", "ban_word"))
+        )
+        with transaction.atomic():
+            where = parse_filter(options["where"])
+            study = create_study(by=OPERATOR, cohort=cohort_named(cohort), where=where, **settings)
+            steering.problem(study, [])  # A slip in the options leaves no study behind.
+        rule_set = learn_now(by=OPERATOR, study=study, steering=steering)
+
+        opened, version = open_study(study), rule_set.latest()
+        document, estimate = version.document(), rule_set.cross_validated
+        if out:
+            out.write_text(
+                document.as_json() if out.suffix == ".json" else document.as_text(), "utf-8"
+            )
+        development = figures_of(opened.development, version.active, intervals=True)
+        result = {
+            "study": study.pk,
+            "rule_set": rule_set.pk,
+            "rules": list(document.lines.values()),
+            "fit_seconds": rule_set.provenance["fit_seconds"],
+            "development": development.as_dict(),
+            "cross_validated": estimate and estimate.as_dict(),
+            "simulated": study.cohort.simulated,
+        }
+        parts = [
+            f"Rule set {rule_set.pk} of study {study.pk}, on {study.cohort}:",
+            "\n".join(document.lines.values()) or "No rule was worth its false alarms.",
+            summary(estimate, opened.words)
+            if estimate
+            else "Too few patients have events to cross-validate.",
+            summary(development, opened.words),
+        ]
+        self.answer(options["json"], result, "\n\n".join(parts))

@@ -1,0 +1,388 @@
+"""The editor's fields and the rule that they spell.
+
+Fields are named by a clause's path: `0.subject`, `1.needed`, `1.0.subject`. They are kept as
+typed, so that a half-finished clause survives until it is whole.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from core.errors import Refusal, nearest
+from patients.clock import Duration
+from patients.data import Type, VariableInfo, fold, format_number
+from patients.features import (
+    OPERATORS,
+    OVER_EVENTS,
+    OVER_GROUP,
+    WINDOWED,
+    Feature,
+    Kind,
+    Threshold,
+)
+from patients.files.numbers import typed_number
+from patients.words import TextIndex
+from rules.editing import checked
+from rules.insight.thresholds import typical_value
+from rules.language.parser import make_feature
+from rules.language.structure import (
+    DEEPEST_GROUP,
+    Category,
+    Clause,
+    Comparison,
+    Consequence,
+    Group,
+    Level,
+    Measurement,
+    Path,
+    Rule,
+    Words,
+)
+from rules.pages.charts import ThresholdChart
+from rules.workbench import Workbench
+
+COMPARISONS = {
+    ">=": "at least",
+    ">": "above",
+    "<=": "at most",
+    "<": "below",
+    "=": "exactly",
+    "!=": "other than",
+}
+CHANGES = {"fell": "fell by at least", **COMPARISONS, ">=": "rose by at least"}
+MATCHES = {"contains": "mentions", "lacks": "does not mention", "is": "is", "is not": "is not"}
+KINDS = {
+    Kind.VALUE: "as reported",
+    Kind.CHANGE: "against usual level",
+    Kind.MAX: "highest within",
+    Kind.MIN: "lowest within",
+    Kind.MEAN: "average over",
+    Kind.SLOPE: "trend over",
+    Kind.SD: "spread over",
+    Kind.SKEW: "skew over",
+    Kind.LAST: "last reported within",
+    Kind.AGO: "earlier by",
+    Kind.STREAK: "times in a row",
+    Kind.TOTAL: "added up",
+    Kind.COUNT: "how many are",
+    Kind.DAYS_SINCE_EVENT: "days since the last",
+    Kind.EVENTS: "how many within",
+}
+TYPED = ("subject", "kind", "window", "inner_sign", "inner_value", "sign", "value", "needed")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What a clause is about: a variable, a group of variables, or earlier events."""
+
+    label: str
+    name: str
+    kinds: tuple[Kind, ...]
+    info: VariableInfo | None = None
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.info and self.info.type is not Type.NUMBER)
+
+
+class Subjects:
+    def __init__(self, bench: Workbench) -> None:
+        variables = sorted(bench.speaker.variables.values(), key=lambda info: info.title.lower())
+        titles = Counter(info.title.lower() for info in variables)
+        history = tuple(kind for kind in KINDS if kind not in (*OVER_GROUP, *OVER_EVENTS))
+        self.variables, self.groups = {}, {}
+        for info in variables:
+            more = [info.unit, info.name if titles[info.title.lower()] > 1 else ""]
+            label = info.title + "".join(f" ({part})" for part in more if part)
+            is_series = info.type is Type.NUMBER and not info.is_attribute
+            self.variables[info.name] = Subject(
+                label, info.name, history if is_series else (Kind.VALUE,), info
+            )
+            if is_series and info.group:
+                self.groups[info.group] = Subject(
+                    f"All of the group {info.group}", info.group, OVER_GROUP
+                )
+        self.events = Subject(f"Earlier {bench.words.event}s", "", OVER_EVENTS)
+        self.all = [*self.variables.values(), *self.groups.values(), self.events]
+        self._by_label = {subject.label: subject for subject in self.all}
+
+    def of(self, feature: Feature) -> Subject:
+        if feature.kind in OVER_EVENTS:
+            return self.events
+        return (self.groups if feature.kind in OVER_GROUP else self.variables)[feature.name]
+
+    def find(self, typed: str) -> Subject:
+        """By its label or its name, or else by a part that only one label has."""
+        if typed in self._by_label:
+            return self._by_label[typed]
+        wanted = fold(typed)
+        exact = [
+            s
+            for s in self.all
+            if wanted in (fold(s.label), s.info and fold(s.name), s.info and fold(s.info.title))
+        ]
+        if len(found := exact or [s for s in self.all if wanted in fold(s.label)]) == 1:
+            return found[0]
+        raise Refusal(f"Choose a variable from the list.{nearest(typed, self._by_label)}")
+
+
+@dataclass
+class Row:
+    """One clause's fields, or a group of rows. `read` fills in those after `members`."""
+
+    subject: str = ""
+    kind: str = ""
+    window: str = ""
+    inner_sign: str = ""
+    inner_value: str = ""
+    sign: str = ""
+    value: str = ""
+    needed: str = ""
+    was: str = ""
+    members: list["Row"] = field(default_factory=list)
+    name: str = ""
+    about: Subject | None = None
+    signs: Mapping[str, str] = field(default_factory=dict)
+    categories: list[str] = field(default_factory=list)
+    unit: str = ""
+    error: str = ""
+    path: Path | None = None
+    chart: ThresholdChart | None = None
+    is_new: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.name.replace(".", "-")
+
+    @property
+    def number(self) -> str:
+        return ".".join(str(int(position) + 1) for position in self.name.split("."))
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {kind: KINDS[kind] for kind in self.about.kinds} if self.about else {}
+
+    @property
+    def has_window(self) -> bool:
+        return self.kind in WINDOWED
+
+    @property
+    def has_inner(self) -> bool:
+        return self.kind in (Kind.STREAK, Kind.COUNT)
+
+    @property
+    def shape(self) -> str:
+        """When this changes, the row has other fields and other defaults."""
+        return f"{self.subject}|{self.kind}"
+
+    @property
+    def counts(self) -> dict[str, str]:
+        middle = {str(count): f"At least {count} of these" for count in range(2, len(self.members))}
+        return {"1": "Any one of these", **middle, "all": "All of these"}
+
+    def walk(self) -> Iterator["Row"]:
+        for member in self.members:
+            yield member
+            yield from member.walk()
+
+
+@dataclass
+class Then:
+    level: str = Level.CALL
+    test_variable: str = ""
+    test_sign: str = ">="
+    test_value: str = ""
+    test_level: str = Level.VISIT
+    deadline: str = ""
+    instruction: str = ""
+    safety_net: str = ""
+
+
+class EditorForm:
+    def __init__(self, bench: Workbench) -> None:
+        self.bench, self.subjects = bench, Subjects(bench)
+        self.root, self.then, self.errors = Row(needed="all"), Then(), list[str]()
+
+    def fill(self, rule: Rule) -> None:
+        self.root.members = [self._row(clause) for clause in rule.clauses]
+        then = rule.consequence
+        self.then = Then(
+            then.level, deadline=str(then.deadline or ""), instruction=then.instruction
+        )
+        self.then.safety_net = "on" * rule.safety_net
+        if test := then.measurement:
+            known = self.subjects.variables.get(test.variable)
+            self.then.test_variable, self.then.test_level = (
+                known.label if known else test.variable,
+                test.then,
+            )
+            self.then.test_sign, self.then.test_value = (
+                test.abnormal.operator,
+                format_number(test.abnormal.value),
+            )
+
+    def bind(self, data: Mapping[str, str]) -> None:
+        def rows(prefix: str, depth: int) -> Iterator[Row]:
+            position = 0
+            while depth <= DEEPEST_GROUP and f"{prefix}{position}.was" in data:
+                name = f"{prefix}{position}."
+                fields = {key: data.get(name + key, "").strip() for key in TYPED}
+                yield Row(**fields, was=data[f"{name}was"], members=list(rows(name, depth + 1)))  # type: ignore[arg-type]
+                position += 1
+
+        self.root.members = list(rows("", 0))
+        self.then = Then(**{key: data[key].strip() for key in vars(Then()) if key in data})
+
+    def rearrange(self, action: str, name: str) -> None:
+        """`add` a row to the named group, offer an alternative (`or`) to a row, or `remove` it."""
+        self._name(self.root)
+        new = Row(is_new=True)
+        for group in (self.root, *self.root.walk()):
+            if action == "add" and group.name == name:
+                group.members.append(new)
+            for position, row in enumerate(group.members):
+                if row.name == name and action == "or":
+                    group.members[position] = Row(needed="1", members=[replace(row, name=""), new])
+                elif row.name == name and action == "remove":
+                    del group.members[position]
+        for group in (self.root, *self.root.walk()):
+            group.members = [
+                row.members[0] if len(row.members) == 1 else row for row in group.members
+            ]
+
+    def read(self) -> Rule | None:
+        """The rule, or nothing if a field is wrong. A row with no subject yet is passed over."""
+        self._name(self.root)
+        self.errors, clauses = [], self._clauses(self.root, ())
+        try:
+            rule = checked(
+                Rule(clauses, self._consequence(), bool(self.then.safety_net)), self.bench.study
+            )
+        except Refusal as refusal:
+            self.errors.append(str(refusal))
+        return None if self.errors else rule
+
+    def _name(self, group: Row) -> None:
+        for position, row in enumerate(group.members):
+            row.name = f"{group.name}.{position}".lstrip(".")
+            self._name(row)
+
+    def _clauses(self, group: Row, path: Path) -> tuple[Clause, ...]:
+        clauses: list[Clause] = []
+        for row in group.members:
+            here = (*path, len(clauses))
+            try:
+                if row.members and (members := self._clauses(row, here)):
+                    row.needed = row.needed if row.needed in row.counts else "all"
+                    clauses.append(
+                        Group(len(members) if row.needed == "all" else int(row.needed), members)
+                    )
+                elif row.subject:
+                    clauses.append(self._leaf(row))
+                    row.path = here
+            except Refusal as refusal:
+                row.error = str(refusal)
+                self.errors.append(f"{row.subject or 'A group'}: {refusal}")
+        return tuple(clauses)
+
+    def _leaf(self, row: Row) -> Clause:
+        row.about = about = self.subjects.find(row.subject)
+        row.subject = about.label
+        row.kind = row.kind if row.kind in about.kinds else about.kinds[0]
+        is_fresh = row.shape != row.was
+        return (
+            self._text(row, about, is_fresh)
+            if about.is_text
+            else self._number(row, about, is_fresh)
+        )
+
+    def _text(self, row: Row, about: Subject, is_fresh: bool) -> Clause:
+        is_category = bool(about.info and about.info.type is Type.CATEGORY)
+        row.signs = MATCHES
+        if is_fresh or row.sign not in MATCHES:
+            row.sign, row.value = "is" if is_category else "contains", ""
+        if is_category:
+            row.categories = TextIndex.of(self.bench.table, about.name).texts[:200]
+        if not row.value:
+            raise Refusal("Choose a value." if is_category else "Type a word.")
+        make = Category if row.sign.startswith("is") else Words
+        return make(about.name, row.value, row.sign in ("is not", "lacks"))
+
+    def _number(self, row: Row, about: Subject, is_fresh: bool) -> Clause:
+        kind, clock, scorer = Kind(row.kind), self.bench.table.clock, self.bench.scorer
+        row.signs = CHANGES if kind is Kind.CHANGE else COMPARISONS
+        low_is_bad = bool(about.info and about.info.worse == "low")
+        usual_sign = "<=" if low_is_bad else ">="
+        if is_fresh:
+            row.window = row.window or str(Duration(3 * clock.length.minutes))
+            row.inner_sign = usual_sign
+            row.inner_value = format_number(
+                typical_value(scorer, Feature(about.name)) if kind is Kind.STREAK else 1
+            )
+            counts_up = kind in (Kind.STREAK, Kind.SD)
+            row.sign = (
+                "fell" if kind is Kind.CHANGE and low_is_bad else ">=" if counts_up else usual_sign
+            )
+            row.value = ""
+        row.unit = self.bench.speaker.unit(Feature(about.name, kind))
+        window = Duration.parse(row.window) if row.has_window else None
+        if window:
+            clock.steps_in(window)
+        inner = _threshold(row.inner_sign, row.inner_value) if row.has_inner else None
+        feature = make_feature(kind, about.name, window, inner)
+        if is_fresh:
+            row.value = format_number(typical_value(scorer, feature))
+        if row.sign == "fell":
+            return Comparison(feature, Threshold("<=", -abs(typed_number(row.value))))
+        return Comparison(feature, _threshold(row.sign, row.value))
+
+    def _consequence(self) -> Consequence:
+        then, measurement = self.then, None
+        if then.level not in list(Level) or then.test_level not in list(Level):
+            raise Refusal("Choose a consequence.")
+        if then.level == Level.TEST:
+            if not (name := " ".join(then.test_variable.split())) or not then.test_value:
+                raise Refusal("Say what to measure, and from which value it is abnormal.")
+            known = (
+                s.name
+                for s in self.subjects.variables.values()
+                if fold(name) in (fold(s.label), s.info and fold(s.info.title))
+            )
+            abnormal = _threshold(then.test_sign, then.test_value)
+            measurement = Measurement(next(known, name), abnormal, Level(then.test_level))
+        deadline = Duration.parse(then.deadline) if then.deadline else None
+        return Consequence(Level(then.level), measurement, deadline, then.instruction)
+
+    def _row(self, clause: Clause) -> Row:
+        if isinstance(clause, Group):
+            needed = "all" if 1 < clause.needed == len(clause.clauses) else str(clause.needed)
+            return Row(needed=needed, members=[self._row(member) for member in clause.clauses])
+        if isinstance(clause, Comparison):
+            feature, sign, value = clause.feature, clause.threshold.operator, clause.threshold.value
+            if feature.kind is Kind.CHANGE and sign == "<=" and value <= 0:
+                sign, value = "fell", -value
+            inner = feature.condition or Threshold(">", 0)
+            row = Row(
+                self.subjects.of(feature).label,
+                feature.kind,
+                str(feature.window or ""),
+                inner.operator,
+                format_number(inner.value),
+                sign,
+                format_number(value),
+            )
+        else:
+            is_word = isinstance(clause, Words)
+            sign = (("contains", "lacks") if is_word else ("is", "is not"))[clause.negated]
+            typed = clause.phrase if isinstance(clause, Words) else clause.value
+            row = Row(
+                self.subjects.variables[clause.variable].label, Kind.VALUE, sign=sign, value=typed
+            )
+        row.was = row.shape
+        return row
+
+
+def _threshold(sign: str, value: str) -> Threshold:
+    if sign not in OPERATORS:
+        raise Refusal("Choose a comparison.")
+    return Threshold(sign, typed_number(value))

@@ -1,0 +1,37 @@
+from django.urls import include, path
+
+from rules.pages import cases, records, review, signoff, studies
+
+study = [
+    path("", studies.study, name="study"),
+    path("learn/", studies.learn, name="learn"),
+    path("learn/default/", studies.learn_by_default, name="learn-by-default"),
+    path("trade-off/", studies.trade_off, name="trade-off"),
+    path("baseline/", studies.baseline, name="baseline"),
+    path("write/", studies.write, name="write"),
+]
+rule_set = [
+    path("", review.review, name="review"),
+    path("decide/", review.decide, name="decide"),
+    path("edit/", review.edit, name="edit"),
+    path("suggest/", review.suggest, name="suggest"),
+    path("learn/", studies.learn_again, name="learn-again"),
+    path("find-rule/", studies.find_rule, name="find-rule"),
+    path("cases/", cases.cases, name="cases"),
+    path("patient/", cases.patient, name="firings"),
+    path("verdicts/", signoff.verdicts, name="verdicts"),
+    path("sign-off/", signoff.sign_off, name="sign-off"),
+    path("check/", signoff.check, name="check"),
+    path("copy/", signoff.copy, name="copy"),
+    path("history/", records.history, name="history"),
+    path("report/", records.report, name="report"),
+    path("rules.txt", records.download, {"ending": "txt"}, name="rules-text"),
+    path("rules.json", records.download, {"ending": "json"}, name="rules-json"),
+]
+urlpatterns = [
+    path("", studies.home, name="home"),
+    path("cohorts/<cohort:name>/studies/", studies.studies, name="studies"),
+    path("studies/<int:pk>/", include(study)),
+    path("rule-sets/<int:pk>/", include(rule_set)),
+    path("jobs/<int:pk>/", studies.job, name="job"),
+]
