@@ -61,3 +61,39 @@ def _file(name, headings, rows):
     writer.writeheader()
     writer.writerows(rows)
     return f"{name}.csv", text.getvalue().encode()
+
+
+def ward_files():
+    """40 patients with 30 days each. P00 to P19 have a visit on day 20, and so 80 positive rows.
+
+    P00 to P15 have a fever on days 18 to 20. P16 to P23 have pain of 70 on day 19, which for the
+    last four is a false alarm. Every fourth patient writes "no fever" on day 5.
+    """
+    diary, events, patients = [], [], {}
+    for number in range(40):
+        code = f"P{number:02}"
+        tumour = "colon" if number % 4 == 3 else "breast"
+        patients[code] = {"age": 40 + number, "sex": "fm"[number % 2], "tumour": tumour}
+        events += [(code, 20, "unplanned visit")] * (number < 20)
+        diary += [(code, 5, "note", "Tired but no fever today")] * (number % 4 == 0)
+        for at in range(30):
+            diary += [
+                (code, at, "temperature", 38.5 if number < 16 and 18 <= at <= 20 else 36.8),
+                (code, at, "pain", 70 if 16 <= number < 24 and at == 19 else 10),
+                (code, at, "wellbeing", 80),
+            ]
+    scale = {"type": "number", "min": 0, "max": 100}
+    variables = [
+        {"variable": "temperature", "unit": "°C", "group": "vital", "worse": "high"},
+        {"variable": "pain", "group": "symptom", "worse": "high", **scale},
+        {"variable": "wellbeing", "label": "Well-being", "worse": "low", **scale},
+        {"variable": "diarrhea", "group": "symptom", "worse": "high", **scale},
+    ]
+    return make_files(diary, events, patients, variables)
+
+
+def write_files(folder, files):
+    folder.mkdir(exist_ok=True)
+    for name, data in files:
+        (folder / name).write_bytes(data)
+    return folder

@@ -1,0 +1,19 @@
+"""The Celery app, and the worker that runs inside the web process when there is no Redis."""
+
+import os
+from threading import Thread
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ews_project.settings")
+app = Celery("ews")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.set_default()
+app.autodiscover_tasks()
+
+
+def start_embedded_worker() -> None:
+    worker = app.WorkController(
+        pool_cls="solo", without_heartbeat=True, without_mingle=True, without_gossip=True
+    )
+    Thread(target=worker.start, name="worker", daemon=True).start()

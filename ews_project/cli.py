@@ -1,0 +1,31 @@
+"""The `ews` command."""
+
+import os
+import sys
+from importlib.metadata import version
+
+USAGE = """\
+usage: ews COMMAND [options]
+
+  demo            load a simulated cohort, learn rules and serve them
+  serve           serve the pages and the API
+  worker          run learning jobs (with REDIS_URL)
+  add_user        make a user, or give one a role, a cohort or an API token
+  import_cohort   import diary files
+  learn           make a study and learn rules for it
+  score           apply a rules file to a whole cohort
+  simulate        write a simulated cohort as files
+
+`ews COMMAND --help` gives the options. `ews help` also lists Django's commands."""
+
+
+def main() -> None:
+    if sys.argv[1:] in ([], ["-h"], ["--help"]):
+        print(USAGE)
+    elif sys.argv[1:] == ["--version"]:
+        print(version("ews"))
+    else:
+        os.environ["DJANGO_SETTINGS_MODULE"] = "ews_project.settings"
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line()

@@ -1,0 +1,53 @@
+import tempfile
+from pathlib import Path
+
+from core.errors import Refusal
+from core.rights import OPERATOR, Role
+from evaluation.actions import create_study
+from ews_project.management.commands.serve import Command as Serve
+from patients.files.folder import files_at
+from patients.importing import import_files
+from patients.members import enrol_user
+from patients.models import Cohort
+from patients.simulator import write_folder
+from rules.baseline import create_baseline
+from rules.models import RuleSet
+from rules.tasks import learn_now
+
+COHORT = "demo"
+
+
+class Command(Serve):
+    help = "Load a simulated cohort, learn rules for it, and serve it with a sign-in for each role."
+
+    def prepare(self) -> None:
+        cohort = Cohort.objects.filter(name=COHORT).first() or self.load_cohort()
+        if not cohort.simulated:
+            raise Refusal("A cohort called demo holds real data here. Use another EWS_DATA_DIR.")
+        if not RuleSet.objects.filter(study__cohort=cohort).exists():
+            self.stdout.write("Learning rules…")
+            study = create_study(by=OPERATOR, cohort=cohort)
+            create_baseline(by=OPERATOR, study=study)
+            learn_now(by=OPERATOR, study=study)
+        self.stdout.write("\nSign-ins for the simulated cohort, new at each start:")
+        for role in Role:
+            name = f"demo-{role}"
+            access = enrol_user(
+                by=OPERATOR,
+                name=name,
+                role=role,
+                cohorts=[cohort],
+                token=role in (Role.SCIENTIST, Role.DEVICE),
+                renew=True,
+            )
+            secrets = {"password": access.password, "API token": access.token}
+            shown = "  ".join(f"{kind} {secret}" for kind, secret in secrets.items() if secret)
+            self.stdout.write(f"  {name:<15} {shown}")
+        self.stdout.write("")
+
+    def load_cohort(self) -> Cohort:
+        self.stdout.write("Simulating 214 patients…")
+        with tempfile.TemporaryDirectory() as folder:
+            write_folder(Path(folder))
+            import_files(by=OPERATOR, name=COHORT, files=files_at([Path(folder)]), simulated=True)
+        return Cohort.objects.get(name=COHORT)

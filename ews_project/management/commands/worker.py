@@ -1,0 +1,22 @@
+import argparse
+from typing import Any
+
+from django.conf import settings
+from django.db import connections
+
+from core.commands import Command as BaseCommand
+from core.errors import Refusal
+from ews_project.celery import app
+
+
+class Command(BaseCommand):
+    help = "Run learning jobs from Redis."
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--processes", type=int, default=1, help="jobs at once; default: 1")
+
+    def handle(self, *args: Any, processes: int, **options: Any) -> None:
+        if not settings.REDIS_URL:
+            raise Refusal("Set REDIS_URL to use workers. Without it, `ews serve` runs the jobs.")
+        connections.close_all()
+        app.worker_main(["worker", f"--concurrency={processes}"])

@@ -1,0 +1,39 @@
+from django.contrib import admin
+from django.contrib.auth import views as auth
+from django.contrib.auth.decorators import login_required
+from django.urls import include, path
+from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from core.api.jobs import Jobs
+from evaluation.api import Studies
+from patients.api import Cohorts, Patients
+from rules.api.rule_sets import RuleSets
+from rules.api.studies import StudyRules
+
+api = SimpleRouter()
+api.register("cohorts", Cohorts, "api-cohort")
+api.register("patients", Patients, "api-patient")
+api.register("studies", Studies, "api-study")
+api.register("studies", StudyRules, "api-study-rules")
+api.register("rule-sets", RuleSets, "api-rule-set")
+api.register("jobs", Jobs, "api-job")
+
+urlpatterns = [
+    path("", include("patients.urls")),
+    path("", include("evaluation.urls")),
+    path("", include("rules.urls")),
+    path("sign-in/", auth.LoginView.as_view(template_name="core/sign_in.html"), name="login"),
+    path("sign-out/", auth.LogoutView.as_view(), name="logout"),
+    path(
+        "password/",
+        auth.PasswordChangeView.as_view(template_name="core/password.html", success_url="/"),
+        name="password_change",
+    ),
+    path("admin/login/", RedirectView.as_view(pattern_name="home")),
+    path("admin/", admin.site.urls),
+    path("api/v1/", include(api.urls)),
+    path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/v1/docs/", login_required(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+]

@@ -1,0 +1,37 @@
+"""What every browser test does."""
+
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+
+DESKTOP, TABLET = {"width": 1366, "height": 900}, {"width": 820, "height": 1100}
+
+
+def sign_in(browser, site, name, password, viewport=DESKTOP):
+    """A page whose `faults` gather script errors, server errors and requests to other hosts."""
+    page = browser.new_context(base_url=site.url, viewport=viewport).new_page()
+    page.faults = []
+    page.on("pageerror", lambda error: page.faults.append(error))
+    page.on("response", lambda answer: answer.status >= 500 and page.faults.append(answer.url))
+    page.on("request", lambda r: r.url.startswith((site.url, "data:")) or page.faults.append(r.url))
+    page.goto("/")
+    page.get_by_label("Username").fill(name)
+    page.get_by_label("Password").fill(password)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_role("button", name="Sign out").wait_for()
+    return page
+
+
+def assert_usable(page):
+    """Axe finds nothing serious, nothing sticks out sideways, and nothing has failed so far."""
+    violations = Axe().run(page).response["violations"]
+    serious = [v for v in violations if v["impact"] in ("serious", "critical")]
+    assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == [], page.url
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+    assert page.faults == []
+
+
+def picture(request, page, name):
+    if folder := request.config.getoption("--screenshots"):
+        page.mouse.move(0, 0)
+        page.screenshot(path=Path(folder, f"{name}.png"))
