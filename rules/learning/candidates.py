@@ -12,6 +12,7 @@ import numpy as np
 
 from patients.data import Floats, Integers, Type
 from patients.features import Feature, Threshold, feature_values
+from patients.table import Values
 from patients.words import TextIndex, words_of
 from rules.language.structure import Category, Comparison, Leaf, Rule, Words
 from rules.learning.bits import Bits, pack, scatter
@@ -58,18 +59,23 @@ def reported_values(values: Floats, most: int = MOST_THRESHOLDS) -> Floats:
 
 
 class TrainingRows:
-    """A problem's rows in the order of the bits, and the candidates over them.
+    """A problem's open rows in the order of the bits, and the candidates over them.
 
     Bit `i` is table row `index[i]`. The positive rows come first, so that counting them reads
     only a few words.
     """
 
     def __init__(self, problem: Problem) -> None:
-        self.table = problem.table
-        positive = problem.labels.positive & problem.rows
+        self.table, self.banned_words = problem.table, problem.banned_words
+        self.variables = {
+            name: info
+            for name, info in sorted(self.table.variables.items())
+            if name not in problem.banned_variables
+        }
+        positive = problem.labels.positive & problem.open_rows
         self.positives = int(positive.sum())
         self.index: Integers = np.concatenate(
-            [np.flatnonzero(positive), np.flatnonzero(problem.rows & ~positive)]
+            [np.flatnonzero(positive), np.flatnonzero(problem.open_rows & ~positive)]
         )
         self.positive: Bits = pack(positive[self.index])
         self.negative: Bits = pack(~positive[self.index])
@@ -82,7 +88,7 @@ class TrainingRows:
     def todays_candidates(self, thresholds: Thresholds = reported_values) -> Candidates:
         """Clauses on every variable and attribute as reported, with no history."""
         parts = []
-        for name, info in sorted(self.table.variables.items()):
+        for name, info in self.variables.items():
             if info.type is Type.NUMBER:
                 # Learners take the first of equals. Towards the worse end, a rule goes on firing
                 # beyond the values that it was trained on.
@@ -113,27 +119,38 @@ class TrainingRows:
         operators: Sequence[str] = (">=", "<="),
     ) -> Candidates:
         """For each of `>=` and `<=` that is asked for, its thresholds from the strictest on."""
-        values = feature_values(self.table, feature)
-        bit = self._bit_of[values.row]
-        bit, value = bit[bit >= 0], values.value[bit >= 0].astype(float)
+        bit, value = self.among(feature_values(self.table, feature))
         if not len(bit):
             return self.join([])
-        chosen, parts = np.unique(thresholds(value)), []
-        for operator in operators:
-            sign = {"<=": 1, ">=": -1}[operator]
-            levels = chosen[::sign]
-            strictest_met = (sign * levels).searchsorted(sign * value)
-            bits = scatter(strictest_met, bit, len(levels) + 1, len(self))[:-1]
-            clauses = _OnDemand(len(levels), partial(_comparison, feature, operator, levels))
-            parts.append(Candidates(clauses, np.bitwise_or.accumulate(bits, out=bits)))
-        return self.join(parts)
+        levels = np.unique(thresholds(value))
+        return self.join([self.beyond(feature, way, levels, bit, value) for way in operators])
+
+    def among(self, values: Values) -> tuple[Integers, Floats]:
+        """The bit and the number of each value that is on a training row."""
+        bit = self._bit_of[values.row]
+        known = bit >= 0
+        return bit[known], np.asarray(values.value[known], dtype=float)
+
+    def beyond(
+        self, feature: Feature, operator: str, ascending: Floats, bit: Integers, value: Floats
+    ) -> Candidates:
+        sign = {"<=": 1, ">=": -1}[operator]
+        levels = ascending[::sign]
+        strictest_met = (sign * levels).searchsorted(sign * value)
+        bits = scatter(strictest_met, bit, len(levels) + 1, len(self))[:-1]
+        clauses = _OnDemand(len(levels), partial(_comparison, feature, operator, levels))
+        return Candidates(clauses, np.bitwise_or.accumulate(bits, out=bits))
 
     def words(self, variable: str) -> Candidates:
         index = TextIndex.of(self.table, variable)
         words, _, bits = self._common(index, index.texts_with)
         # Folding twice can change a rare word, and the evaluator would then look for another.
-        stable = [number for number, word in enumerate(words) if words_of(word) == [word]]
-        return Candidates([Words(variable, words[number]) for number in stable], bits[stable])
+        usable = [
+            number
+            for number, word in enumerate(words)
+            if words_of(word) == [word] and word not in self.banned_words
+        ]
+        return Candidates([Words(variable, words[number]) for number in usable], bits[usable])
 
     def categories(self, variable: str) -> Candidates:
         index = TextIndex.of(self.table, variable)

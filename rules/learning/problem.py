@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 from evaluation.labels import Labels
 from patients.data import Mask
 from patients.table import Table
+from rules.evaluator import any_fires
 from rules.language.structure import Rule
 
 # Takes the share done and what is happening. It raises when the job has been cancelled.
@@ -35,6 +37,25 @@ class Problem:
     @cached_property
     def rows(self) -> Mask:
         return self.labels.kept & self.patients[self.table.patient]
+
+    @cached_property
+    def open_rows(self) -> Mask:
+        """The rows that new rules are learned from: no kept rule fires on them."""
+        return self.rows & ~any_fires(self.kept, self.table)
+
+    def cost(self, fired: Mask) -> float:
+        positive = self.labels.positive
+        false_alarms, missed = fired & ~positive & self.rows, ~fired & positive & self.rows
+        return float(false_alarms.sum() + self.miss_cost * missed.sum())
+
+
+class Prepared(Protocol):
+    """A learner that has done its work on a problem, as far as no miss cost enters into it."""
+
+    def rules(self, miss_cost: float) -> list[Rule]: ...
+
+    def resampled(self, miss_cost: float) -> list[list[Rule]]:
+        """The rules that are learned from each resample of the patients."""
 
 
 Learner = Callable[[Problem], list[Rule]]

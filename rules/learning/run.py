@@ -1,9 +1,13 @@
 """Learning from start to end: fit, rank the rules, and cross-validate by patient."""
 
+import os
 import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
-from typing import cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -12,26 +16,49 @@ from evaluation.splits import draw_folds
 from patients.data import Mask
 from rules.evaluator import any_fires, fires
 from rules.language.structure import Rule
-from rules.learning.problem import Learner, Problem, Progress
+from rules.learning.budget import refuse_if_overspent, within_budget
+from rules.learning.problem import Learner, Prepared, Problem, Progress
+from rules.learning.resamples import draw_resamples, recurrence
 
+R = TypeVar("R")
+T = TypeVar("T")
 MOST_FOLDS = 5
 # Each fold needs a patient with a positive row, and with two folds a fit sees only half the data.
 FEWEST_FOLDS = 3
+# Each fit under way holds its own candidates in memory.
+MOST_THREADS = 2
 
 
 @dataclass(frozen=True)
 class LearnerInfo:
-    """`module` has a function `fit`. It is imported on first use, to keep the web process light."""
+    """`module` is imported on first use, to keep the web process light.
+
+    It has a function `prepare`, or else a plain `fit`, which is run again for each miss cost and,
+    if it is `quick`, for each resample.
+    """
 
     label: str
     description: str
     module: str
+    quick: bool = True
 
     def load(self) -> Learner:
-        return cast(Learner, import_module(self.module).fit)
+        import_module(self.module)
+        return lambda problem: within_budget(self.prepare(problem), problem)[0]
+
+    def prepare(self, problem: Problem) -> Prepared:
+        module = import_module(self.module)
+        if hasattr(module, "prepare"):
+            return cast(Prepared, module.prepare(problem))
+        return _Refitted(module.fit, problem, self.quick)
 
 
 LEARNERS: dict[str, LearnerInfo] = {
+    "beam": LearnerInfo(
+        "Short rules with history",
+        "Up to seven rules of three clauses, which also see changes, windows and recent events.",
+        "rules.learning.beam",
+    ),
     "ripper": LearnerInfo(
         "RIPPER",
         "The published method: cost-weighted rules on the day's readings, attributes and words.",
@@ -41,22 +68,26 @@ LEARNERS: dict[str, LearnerInfo] = {
         "RIPPER by wittgenstein",
         "A second opinion from an independent library, on a sample of the rows. Slower.",
         "rules.learning.second_opinion",
+        quick=False,
     ),
 }
-DEFAULT_LEARNER = "ripper"
+DEFAULT_LEARNER = "beam"
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """`rules` are ranked by each one's own cost on the training rows, cheapest first.
+    """`rules` are the new ones, ranked by each one's own cost on the training rows, cheapest first.
 
-    `out_of_fold` runs over the table's rows: where the rules learned without that row's patient
-    fire. It is false for patients outside the problem, and `None` when too few have events.
+    `out_of_fold` runs over the table's rows: where the kept rules fire, or those learned without
+    that row's patient. It is false for patients outside the problem, and `None` when too few have
+    events. `recurrence` runs over `rules`: the share of resamples of patients in which the rule or
+    a near twin was learned again, or `None` where that was not measured.
     """
 
     rules: list[Rule]
     fit_seconds: float
     out_of_fold: Mask | None
+    recurrence: list[float | None]
 
 
 def learn(
@@ -64,48 +95,99 @@ def learn(
     learner: str = DEFAULT_LEARNER,
     progress: Progress = lambda share, message: None,
 ) -> Learned:
+    info, parts = checked(problem, learner), folds(problem)
+    progress(0, "Learning rules from all development patients.")
+    fit = info.load()
+
+    def final() -> Learned:
+        started = time.perf_counter()
+        prepared = info.prepare(problem)
+        rules, miss_cost = within_budget(prepared, problem)
+        seconds, rules = time.perf_counter() - started, ranked(rules, problem)
+        resampled = prepared.resampled(miss_cost) if rules and parts else []
+        return Learned(rules, seconds, None, recurrence(rules, resampled, problem))
+
+    learned, by_fold = side_by_side(final, [partial(fit, part) for part in parts], progress)
+    return replace(learned, out_of_fold=out_of_fold(problem, parts, by_fold))
+
+
+def checked(problem: Problem, learner: str) -> LearnerInfo:
+    """The learner of that name, unless the problem must be refused."""
     if learner not in LEARNERS:
         raise Refusal(f"There is no learner “{learner}”.{nearest(learner, LEARNERS)}")
-    if reason := _nothing_to_learn(problem):
-        raise Refusal(reason)
-    table = problem.table
-    with_events = len(np.unique(table.patient[problem.rows & problem.labels.positive]))
-    folds = min(with_events, MOST_FOLDS) if with_events >= FEWEST_FOLDS else 0
-
-    progress(0, "Learning rules from all development patients.")
-    fit = LEARNERS[learner].load()
-    started = time.perf_counter()
-    rules = fit(problem)
-    fit_seconds = time.perf_counter() - started
-
-    out_of_fold = np.zeros(len(table), dtype=bool)
-    fold = draw_folds(table, problem.patients, max(folds, 1), problem.seed)
-    for number in range(folds):
-        message = f"Testing on patients left out of learning: part {number + 1} of {folds}."
-        progress((number + 1) / (folds + 1), message)
-        others = replace(problem, patients=problem.patients & (fold != number))
-        if not _nothing_to_learn(others):
-            out_of_fold |= any_fires(fit(others), table) & (fold == number)[table.patient]
-    ranked = sorted(dict.fromkeys(rules), key=lambda rule: _cost(rule, problem))
-    return Learned(ranked, fit_seconds, out_of_fold if folds else None)
-
-
-def _nothing_to_learn(problem: Problem) -> str:
     positive = problem.labels.positive[problem.rows]
     if not positive.any():
-        return (
+        raise Refusal(
             "There is nothing to learn from: no development patient has a diary entry within the "
             "horizon before an event. Import events, or choose more patients or a longer horizon."
         )
     if positive.all():
-        return (
+        raise Refusal(
             "There is nothing to learn from: every diary entry is followed by an event within the "
             "horizon. Choose a shorter horizon, or add patients without events."
         )
-    return ""
+    refuse_if_overspent(problem)
+    return LEARNERS[learner]
 
 
-def _cost(rule: Rule, problem: Problem) -> float:
-    fired, positive = fires(rule, problem.table), problem.labels.positive
-    false_alarms, missed = fired & ~positive & problem.rows, ~fired & positive & problem.rows
-    return float(false_alarms.sum() + problem.miss_cost * missed.sum())
+def ranked(rules: list[Rule], problem: Problem) -> list[Rule]:
+    return sorted(dict.fromkeys(rules), key=lambda rule: problem.cost(fires(rule, problem.table)))
+
+
+def folds(problem: Problem) -> list[Problem]:
+    """The problem without each fold of its patients; none where too few have events."""
+    with_events = len(np.unique(problem.table.patient[problem.rows & problem.labels.positive]))
+    if with_events < FEWEST_FOLDS:
+        return []
+    count = min(with_events, MOST_FOLDS)
+    fold = draw_folds(problem.table, problem.patients, count, problem.seed)
+    return [replace(problem, patients=problem.patients & (fold != n)) for n in range(count)]
+
+
+def out_of_fold(
+    problem: Problem, parts: Sequence[Problem], rules: Sequence[list[Rule]]
+) -> Mask | None:
+    table = problem.table
+    fired = np.zeros(len(table), dtype=bool)
+    for part, learned in zip(parts, rules, strict=True):
+        unseen = (problem.patients & ~part.patients)[table.patient]
+        fired |= any_fires([*problem.kept, *learned], table) & unseen
+    return fired if parts else None
+
+
+def side_by_side(
+    final: Callable[[], R], by_fold: Sequence[Callable[[], T]], progress: Progress
+) -> tuple[R, list[T]]:
+    """Run the fits on threads. This one reports, and a cancellation waits for those under way."""
+    threads = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
+    try:
+        first, others = threads.submit(final), [threads.submit(fit) for fit in by_fold]
+        waiting: set[Future[Any]] = {first, *others}
+        total = len(waiting)
+        while waiting:
+            waiting = wait(waiting, timeout=1, return_when=FIRST_COMPLETED).not_done
+            done = total - len(waiting)
+            message = f"Learning, and testing on patients left out: {done} of {total} fits done."
+            progress(done / total, message)
+        return first.result(), [other.result() for other in others]
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+@dataclass(frozen=True, eq=False)
+class _Refitted:
+    fit: Learner
+    problem: Problem
+    quick: bool
+
+    def rules(self, miss_cost: float) -> list[Rule]:
+        return self._fit(self.problem.patients, miss_cost)
+
+    def resampled(self, miss_cost: float) -> list[list[Rule]]:
+        resamples = draw_resamples(self.problem) if self.quick else []
+        return [self._fit(patients, miss_cost) for patients in resamples]
+
+    def _fit(self, patients: Mask, miss_cost: float) -> list[Rule]:
+        problem = replace(self.problem, patients=patients, miss_cost=miss_cost)
+        positive = problem.labels.positive[problem.open_rows]
+        return self.fit(problem) if positive.any() and not positive.all() else []

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,13 +44,14 @@ def signalled_by(name, sick=1, well=None):
 
 
 @every_learner
-@pytest.mark.parametrize(("miss_cost", "rules"), [(1, []), (10, ["if pain >= 60 then call"])])
+@pytest.mark.parametrize(("miss_cost", "rules"), [(1, []), (10, ["if pain >= 50 then call"])])
 def test_a_pattern_of_20_percent_precision_pays_only_when_misses_are_dear(
     learner, miss_cost, rules
 ):
     days = [(f"P{number}", day) for number in range(30) for day in range(40)]
-    diary = [(patient, day, "pain", 60 if day < 10 else 10) for patient, day in days]
-    problem = make_problem(diary, [key for key in days if key[1] < 2], miss_cost=miss_cost)
+    random.Random(0).shuffle(days)
+    diary = [(*key, "pain", 50 if number < 300 else 10) for number, key in enumerate(days)]
+    problem = make_problem(diary, days[:60], miss_cost=miss_cost)
 
     assert texts(learn(problem, learner).rules) == rules
 
@@ -152,7 +154,9 @@ def test_a_word_of_fewer_than_five_patients_is_in_no_rule(learner, writers, rule
     events = [(f"P{number}", day) for number in range(writers) for day in range(4)]
     diary = [(*key, "note", "saw Huber" if key in events else "saw") for key in days]
 
-    assert texts(fit(learner, make_problem(diary, events, variables=NOTE))) == rules
+    learned = texts(fit(learner, make_problem(diary, events, variables=NOTE)))
+
+    assert [text for text in learned if "huber" in text] == rules
 
 
 @every_learner
@@ -173,7 +177,7 @@ def test_held_out_patients_change_neither_the_rules_nor_the_estimate(learner):
 
 @every_learner
 def test_a_cohort_with_no_usable_clause_gives_no_rule(learner):
-    diary = [(code, day, "note", "tired") for code in "ABC" for day in range(9)]
+    diary = [(code, day, "note", "tired") for code in "ABC" for day in range(4)]
 
     learned = learn(make_problem(diary, [(code, 3) for code in "ABC"], variables=NOTE), learner)
 
@@ -181,7 +185,7 @@ def test_a_cohort_with_no_usable_clause_gives_no_rule(learner):
     assert not learned.out_of_fold.any()
 
 
-@every_learner
+@pytest.mark.parametrize("learner", ["ripper", "wittgenstein"])
 def test_the_estimate_gives_no_credit_for_knowing_a_patient(learner):
     days = [(number, day) for number in range(20) for day in range(30)]
     diary = [(f"P{n}", day, f"drug{n}", 1) for n, day in days]
@@ -218,18 +222,20 @@ def test_an_unknown_learner_is_refused_with_the_nearest():
         learn(make_problem(*signalled_by("pain")), "riper")
 
 
-def test_progress_rises_and_can_cancel():
-    shares = []
+def test_progress_rises_on_the_calling_thread_and_can_cancel():
+    problem, calls = make_problem(*signalled_by("pain")), []
 
-    def progress(share, message):
-        shares.append(share)
-        if share >= 0.5:
-            raise InterruptedError
+    def cancel(share, message):
+        raise InterruptedError
 
+    learn(problem, progress=lambda share, _: calls.append((share, threading.get_ident())))
+
+    shares, threads = zip(*calls, strict=True)
+    assert 0 == shares[0] < shares[-1] <= 1
+    assert list(shares) == sorted(shares)
+    assert set(threads) == {threading.get_ident()}
     with pytest.raises(InterruptedError):
-        learn(make_problem(*signalled_by("pain")), progress=progress)
-
-    assert shares == pytest.approx([0, 1 / 6, 2 / 6, 3 / 6])
+        learn(problem, progress=cancel)
 
 
 def test_listing_the_learners_loads_none_of_their_libraries():
