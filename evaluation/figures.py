@@ -210,11 +210,16 @@ class Scorer:
             alerted, hits, caught, self._positives, self._events, self._days
         )
         cost = alerts - tp + self.miss_cost * (positives - tp)
+
+        def share(parts: Floats, wholes: Floats, by_patient: Integers) -> Interval | None:
+            interval = _interval(parts, wholes)
+            return _widened(interval, by_patient) if interval and alerted.any() else interval
+
         return Intervals(
-            precision=_interval(tp, alerts),
-            recall=_interval(tp, positives),
+            precision=share(tp, alerts, alerted),
+            recall=share(tp, positives, self._positives),
             relative_cost=_interval(cost, self.miss_cost * positives),
-            share_of_events_caught=_interval(found, events),
+            share_of_events_caught=share(found, events, self._events),
             alerts_per_100_days=_interval(100 * alerts, days),
         )
 
@@ -246,3 +251,11 @@ def _interval(parts: Floats, wholes: Floats) -> Interval | None:
     ratios = np.sort(parts[defined] / wholes[defined])
     tail = int(0.025 * len(ratios))
     return Interval(float(ratios[tail]), float(ratios[-1 - tail]))
+
+
+def _widened(interval: Interval, by_patient: Integers) -> Interval:
+    """Every resample of "3 of 3" is 100%. The exact binomial bound over patients is honest."""
+    bound = float(0.025 ** (1 / np.count_nonzero(by_patient)))
+    if interval.high == 0:
+        return Interval(0, 1 - bound)
+    return Interval(bound, 1) if interval.low == 1 else interval

@@ -63,7 +63,7 @@ def whose(figures: Figures) -> str:
 @register.filter
 def spread(interval: Interval | None, decimals: int | None = None) -> str:
     """As percentages, unless a number of decimals is given."""
-    if not interval:
+    if not interval or interval.low == interval.high:
         return ""
     if decimals is None:
         return f"{percent(interval.low).removesuffix('%')}–{percent(interval.high)}"

@@ -18,6 +18,7 @@ from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
 from rules.language.structure import Rule
 from rules.models import Entry, RuleSet, State, Status, Version
+from rules.workbench import Workbench
 
 VERBS = {Status.ACCEPTED: "Accepted", Status.REMOVED: "Removed", Status.PROPOSED: "Reopened"}
 
@@ -128,7 +129,12 @@ def copy_rule_set(*, by: Actor, rule_set: RuleSet, study: Study | None = None) -
 
 @transaction.atomic
 def add_rules(
-    *, by: Actor, rule_set: RuleSet, rules: Sequence[Rule], status: Status = Status.ACCEPTED
+    *,
+    by: Actor,
+    rule_set: RuleSet,
+    rules: Sequence[Rule],
+    status: Status = Status.ACCEPTED,
+    reason: str = "",
 ) -> Version:
     latest = open_draft(by, rule_set)
     first = max(latest.entries, default=0) + 1
@@ -137,7 +143,9 @@ def add_rules(
         for key, rule in enumerate(rules, start=first)
     ]
     summary = f"Added rule {', '.join(str(entry.key) for entry in added)}"
-    return _save(by, rule_set, latest.number + 1, [*latest.entries.values(), *added], summary)
+    return _save(
+        by, rule_set, latest.number + 1, [*latest.entries.values(), *added], summary, reason
+    )
 
 
 @transaction.atomic
@@ -149,6 +157,7 @@ def change_rule(
     version: int,
     rule: Rule | None = None,
     status: Status | None = None,
+    reason: str = "",
 ) -> Version:
     """`version` is the one that the user saw. Others' changes to other rules are no conflict."""
     latest = open_draft(by, rule_set)
@@ -156,10 +165,8 @@ def change_rule(
     if version_numbered(rule_set, version).entries.get(key) != old:
         newer = rule_set.versions.filter(number__gt=version).order_by("number")
         author = next(each.author for each in newer if each.entries.get(key) == old)
-        raise Conflict(
-            f"Meanwhile, {author} changed rule {key}. "
-            f"It is now {old.status.label.lower()}: {old.text}"
-        )
+        now = f"It is now {old.status.label.lower()}: {Workbench(rule_set.study).speaker.rule(old.rule)}"
+        raise Conflict(f"Meanwhile, {author} changed rule {key}. {now}")
     new = Entry(key, checked(rule, rule_set.study) if rule else old.rule, status or old.status)
     if new == old:
         return latest
@@ -172,6 +179,7 @@ def change_rule(
         latest.number + 1,
         (latest.entries | {key: new}).values(),
         f"{verb} rule {key}",
+        reason,
     )
 
 
@@ -211,6 +219,7 @@ def _save(
     number: int,
     entries: Iterable[Entry],
     summary: str,
+    reason: str = "",
     *,
     is_edit: bool = True,
 ) -> Version:
@@ -219,5 +228,5 @@ def _save(
         raise Refusal(f"A rule set can hold at most {MOST_RULES} rules.")
     audit(by, "saved", rule_set, rule_set.cohort_id, version=number, summary=summary)
     return rule_set.versions.create(
-        by=by, number=number, summary=summary, rules=rules, is_edit=is_edit
+        by=by, number=number, summary=summary, reason=reason, rules=rules, is_edit=is_edit
     )

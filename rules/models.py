@@ -124,6 +124,7 @@ class Version(Authored):
     rule_set = models.ForeignKey(RuleSet, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     summary = models.TextField()
+    reason = models.TextField(blank=True)
     rules = models.JSONField(help_text="Each with key, text and status, in ranked order.")
     is_edit = models.BooleanField(help_text="False where a learner or a copy chose the rules.")
 

@@ -35,6 +35,11 @@ class Steering:
     banned_variables: list[str] = field(default_factory=list)
     banned_words: list[str] = field(default_factory=list)
 
+    @property
+    def title(self) -> str:
+        is_default = self.learner == DEFAULT_LEARNER
+        return "Learned rules" + ("" if is_default else f" ({LEARNERS[self.learner].label})")
+
     @classmethod
     def of(cls, rule_set: RuleSet) -> "Steering":
         """The cost and the bans that the set was learned with, for the default learner."""
@@ -177,13 +182,13 @@ def _learn(job: Job, progress: Progress) -> jobs.Store:
         "kept": len(kept),
         "fit_seconds": learned.fit_seconds,
         "cross_validated": order.cross_validated(learned.out_of_fold),
-        "recurrence": dict(enumerate(getattr(learned, "recurrence", []), start=len(kept) + 1)),
+        "recurrence": dict(enumerate(learned.recurrence, start=len(kept) + 1)),
     }
     return lambda: {
         "rule_set": create_rule_set(
             by=job.by,
             study=order.study,
-            name=LEARNERS[order.steering.learner].label,
+            name=order.steering.title,
             origin=RuleSet.Origin.LEARNED,
             rules=[*kept, *((rule, Status.PROPOSED) for rule in learned.rules)],
             parent=order.source.rule_set if order.source and kept else None,

@@ -37,6 +37,7 @@ class Change(Answer):
 class Save(Authored):
     number = serializers.IntegerField()
     summary = serializers.CharField()
+    reason = serializers.CharField()
     rules = Entry(many=True)
 
 

@@ -23,6 +23,10 @@ def _miss_cost(help_text: str) -> serializers.FloatField:
     )
 
 
+def _reason() -> serializers.CharField:
+    return serializers.CharField(default="", allow_blank=True, max_length=LONGEST_COMMENT)
+
+
 def _version(**options: Any) -> serializers.IntegerField:
     help_text = "The version that you saw. If the rules have changed since, the answer is 409."
     return serializers.IntegerField(min_value=1, help_text=help_text, **options)
@@ -50,6 +54,10 @@ class ForPatient(Rules):
 
 class OneRule(Body):
     rule = serializers.CharField(help_text="One rule as text.")
+
+
+class AddRule(OneRule):
+    reason = _reason()
 
 
 class Sweep(OneRule):
@@ -89,6 +97,7 @@ class ChangeRule(Body):
     version = _version()
     rule = serializers.CharField(required=False, help_text="The rule's new text.")
     status = serializers.ChoiceField(Status.choices, required=False)
+    reason = _reason()
 
 
 class Restore(Body):
@@ -105,7 +114,7 @@ class Seen(Body):
 
 
 class Move(Seen):
-    reason = serializers.CharField(default="", allow_blank=True, max_length=LONGEST_COMMENT)
+    reason = _reason()
 
 
 class Release(Move):
@@ -116,7 +125,7 @@ class GiveVerdict(Body):
     version = _version()
     key = serializers.IntegerField()
     choice = serializers.ChoiceField(Verdict.Choice.choices)
-    comment = serializers.CharField(default="", allow_blank=True, max_length=LONGEST_COMMENT)
+    comment = _reason()
     settles = serializers.BooleanField(default=False, help_text="Ends a disagreement.")
 
 

@@ -38,14 +38,13 @@ class RuleSets(mixins.ListModelMixin, CohortViewSet):
     def retrieve(self, request: Request, pk: str) -> Response:
         return Response(answers.whole(self.get_object()))
 
-    @extend_schema(request=bodies.OneRule, responses={201: answers.Whole})
+    @extend_schema(request=bodies.AddRule, responses={201: answers.Whole})
     @action(detail=True, methods=["post"])
     def rules(self, request: Request, pk: str) -> Response:
         """Add an accepted rule."""
-        rule_set = self.get_object()
-        editing.add_rules(
-            by=self.user, rule_set=rule_set, rules=[parse_rule(self.read(bodies.OneRule)["rule"])]
-        )
+        rule_set, body = self.get_object(), self.read(bodies.AddRule)
+        rules = [parse_rule(body["rule"])]
+        editing.add_rules(by=self.user, rule_set=rule_set, rules=rules, reason=body["reason"])
         return Response(answers.whole(rule_set), status.HTTP_201_CREATED)
 
     @extend_schema(
@@ -64,6 +63,7 @@ class RuleSets(mixins.ListModelMixin, CohortViewSet):
             version=body["version"],
             rule=parse_rule(body["rule"]) if "rule" in body else None,
             status=Status(body["status"]) if "status" in body else None,
+            reason=body["reason"],
         )
         return Response(answers.whole(rule_set))
 

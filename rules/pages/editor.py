@@ -70,10 +70,11 @@ class Editor:
 
     def save(self, request: SignedInRequest, rule: Rule) -> Version:
         rule = replace(rule, clauses=tuple(map(unwrapped, rule.clauses)))
+        reason = self.step["reason"]
         if self.key == NEW:
             if not rule.clauses:
                 raise Refusal("Choose a variable for the rule's first clause.")
-            return add_rules(by=request.user, rule_set=self.rule_set, rules=[rule])
+            return add_rules(by=request.user, rule_set=self.rule_set, rules=[rule], reason=reason)
         return change_rule(
             by=request.user,
             rule_set=self.rule_set,
@@ -81,6 +82,7 @@ class Editor:
             version=self.version,
             rule=rule,
             status=Status.ACCEPTED,
+            reason=reason,
         )
 
     def refused(self, refusal: Refusal) -> None:

@@ -253,7 +253,8 @@ class EditorForm:
     def read(self) -> Rule | None:
         """The rule, or nothing if a field is wrong. A row with no subject yet is passed over."""
         self._name(self.root)
-        self.errors, clauses = [], self._clauses(self.root, ())
+        self.errors.clear()
+        clauses = self._clauses(self.root, ())
         try:
             rule = checked(
                 Rule(clauses, self._consequence(), bool(self.then.safety_net)), self.bench.study
@@ -329,6 +330,8 @@ class EditorForm:
         if window:
             clock.steps_in(window)
         inner = _threshold(row.inner_sign, row.inner_value) if row.has_inner else None
+        if kind is Kind.COUNT and inner == Threshold(">", 0):
+            inner = None
         feature = make_feature(kind, about.name, window, inner)
         if is_fresh:
             row.value = format_number(typical_value(scorer, feature))

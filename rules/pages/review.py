@@ -17,6 +17,7 @@ from rules.models import RuleSet, Status, Version
 from rules.pages.editor import Editor
 from rules.pages.presenters import Review, rule_set_for
 from rules.tasks import Steering
+from rules.verdicts import LONGEST_COMMENT
 
 
 class Step(forms.Form):
@@ -28,6 +29,7 @@ class Step(forms.Form):
     at = forms.CharField(required=False)
     load = forms.CharField(required=False)
     text = forms.CharField(required=False)
+    reason = forms.CharField(required=False, max_length=LONGEST_COMMENT)
     as_text = forms.BooleanField(required=False)
 
 

@@ -1,0 +1,188 @@
+import pytest
+from django.core.exceptions import PermissionDenied
+
+from core.errors import Conflict, Refusal
+from core.rights import OPERATOR
+from evaluation.actions import create_study
+from patients.importing import import_files
+from rules.baseline import create_baseline
+from rules.editing import add_rules, change_rule, copy_rule_set, write_rule_set
+from rules.held_out import check_held_out, looks_at_cohort
+from rules.language.parser import parse_rule
+from rules.models import RuleSet, State, Status
+from rules.signoff import move
+from rules.verdicts import give_verdict, sheets_for
+from tests.cohorts import make_files
+
+
+@pytest.fixture
+def second(member):
+    return member("reviewer", "second")
+
+
+def submit(rule_set, by, reason=""):
+    check_held_out(by=by, rule_set=rule_set)
+    move(by=by, rule_set=rule_set, to=State.SUBMITTED, reason=reason)
+
+
+def release(rule_set, first, second, mode=State.LIVE):
+    submit(rule_set, first)
+    move(by=second, rule_set=rule_set, to=State.APPROVED)
+    move(by=second, rule_set=rule_set, to=mode)
+
+
+def rewrite(rule_set, by, text, key=1):
+    change_rule(
+        by=by, rule_set=rule_set, key=key, version=rule_set.latest().number, rule=parse_rule(text)
+    )
+
+
+def test_no_step_can_be_skipped(draft, second):
+    for state in (State.APPROVED, State.SILENT, State.LIVE, State.RETIRED):
+        with pytest.raises(Conflict, match="while the rules are draft"):
+            move(by=second, rule_set=draft, to=state)
+
+
+def test_submitting_takes_a_check_of_the_rules_as_they_now_fire(draft, reviewer):
+    check_held_out(by=reviewer, rule_set=draft)
+    rewrite(draft, reviewer, "if temperature >= 37.5 then call")
+    with pytest.raises(Refusal, match="Check these rules"):
+        move(by=reviewer, rule_set=draft, to=State.SUBMITTED)
+    check_held_out(by=reviewer, rule_set=draft)
+    rewrite(draft, reviewer, 'if temperature >= 37.5 then visit "New words need no new look"')
+    move(by=reviewer, rule_set=draft, to=State.SUBMITTED)
+    assert (draft.state, looks_at_cohort(draft).count()) == ("submitted", 2)
+
+
+def test_an_empty_or_undecided_rule_cannot_be_submitted(draft, reviewer, study):
+    rewrite(draft, reviewer, "if never then call")
+    add_rules(
+        by=reviewer,
+        rule_set=draft,
+        rules=[parse_rule("if pain > 1 then call")],
+        status=Status.PROPOSED,
+    )
+    with pytest.raises(Refusal, match=r"Accept or remove rule 3\. Give rule 1 a clause"):
+        submit(draft, reviewer, "A reason does not help")
+    with pytest.raises(Refusal, match="no rule"):
+        submit(write_rule_set(by=reviewer, study=study), reviewer)
+
+
+def test_rules_that_lose_to_never_alerting_take_a_written_reason(study, reviewer):
+    noisy = write_rule_set(by=reviewer, study=study, rules="if pain >= 0 then call")
+    with pytest.raises(Refusal, match="cost more than never alerting"):
+        submit(noisy, reviewer, "  ")
+    submit(noisy, reviewer, "For a silent run")
+    assert noisy.latest().transitions.get().reason == "For a silent run"
+
+
+def test_with_nobody_held_out_the_check_says_so_and_submitting_takes_a_reason(cohort, reviewer):
+    study = create_study(by=OPERATOR, cohort=cohort, holdout=0)
+    draft = write_rule_set(by=reviewer, study=study, rules="if temperature >= 38 then call")
+    assert (
+        "holds out no patients" in check_held_out(by=reviewer, rule_set=draft).result["conclusion"]
+    )
+    with pytest.raises(Refusal, match="No patient was held out"):
+        submit(draft, reviewer)
+
+
+def test_a_submitted_version_never_changes(draft, reviewer, second):
+    submit(draft, reviewer)
+    with pytest.raises(Conflict, match="cannot change"):
+        rewrite(RuleSet.objects.get(pk=draft.pk), second, "if pain > 0 then call")
+    sent = draft.latest()
+    move(by=second, rule_set=draft, to=State.DRAFT, reason="Too quiet")
+    rewrite(draft, reviewer, "if pain > 0 then call")
+    assert (
+        draft.versions.get(transitions__state="submitted").rules
+        == sent.rules
+        != draft.latest().rules
+    )
+
+
+def test_whoever_edited_or_submitted_cannot_approve_not_even_a_copy(
+    draft, reviewer, second, member
+):
+    copy = copy_rule_set(by=second, rule_set=draft)
+    submit(copy, second)
+    for author in (reviewer, second):
+        with pytest.raises(PermissionDenied, match="another reviewer"):
+            move(by=author, rule_set=copy, to=State.APPROVED)
+    for role in ("scientist", "admin", "nurse"):
+        with pytest.raises(PermissionDenied, match="may not"):
+            move(by=member(role), rule_set=copy, to=State.APPROVED)
+    move(by=member("reviewer", "third"), rule_set=copy, to=State.APPROVED)
+    assert copy.state == "approved"
+
+
+def test_nobody_signs_a_version_that_they_have_not_seen(draft, reviewer, second):
+    rewrite(draft, second, "if temperature >= 37.5 then call")
+    with pytest.raises(Conflict, match="second saved version 2"):
+        move(by=reviewer, rule_set=draft, to=State.SUBMITTED, version=1)
+
+
+def test_a_release_retires_the_earlier_one_of_its_mode_alone(draft, reviewer, second):
+    silent, newer = (copy_rule_set(by=reviewer, rule_set=draft) for _ in range(2))
+    release(draft, reviewer, second)
+    release(silent, reviewer, second, State.SILENT)
+    release(newer, reviewer, second)
+    assert [each.state for each in RuleSet.objects.order_by("pk")] == ["retired", "silent", "live"]
+
+
+def narrower_range():
+    return make_files(variables=[{"variable": "temperature", "max": 38.2}])
+
+
+def test_a_change_that_would_disable_a_released_rule_is_refused(draft, reviewer, second, cohort):
+    release(draft, reviewer, second)
+    with pytest.raises(Refusal, match="temperature would alter the released rules"):
+        import_files(by=OPERATOR, name="ward", files=narrower_range())
+    harmless = [{"variable": "temperature", "label": "Fever"}, {"variable": "wellbeing", "max": 90}]
+    import_files(by=OPERATOR, name="ward", files=make_files(variables=harmless))
+    assert cohort.variables.values_list("label", "max").get(name="temperature") == ("Fever", None)
+
+
+def test_rules_are_not_released_onto_variables_that_changed_since_their_study(
+    draft, reviewer, second
+):
+    import_files(by=OPERATOR, name="ward", files=narrower_range())
+    with pytest.raises(Refusal, match="would not fire as reviewed"):
+        release(draft, reviewer, second)
+
+
+def test_the_check_says_plainly_when_there_are_too_few_events(draft, reviewer, study):
+    create_baseline(by=reviewer, study=study)
+    result = check_held_out(by=reviewer, rule_set=draft).result
+    assert (result["figures"]["whose"], result["figures"]["events"]) == ("held_out", 5)
+    assert "5 visits: too few to tell" in result["conclusion"]
+    assert [rival["name"] for rival in result["rivals"]] == ["Never alerting", "Expert baseline"]
+
+
+def test_with_enough_events_the_check_finds_that_good_rules_cost_less(cohort, reviewer):
+    study = create_study(by=OPERATOR, cohort=cohort, holdout=0.5)
+    draft = write_rule_set(by=reviewer, study=study, rules="if temperature >= 38 then call")
+    assert check_held_out(by=reviewer, rule_set=draft).result["conclusion"].endswith("cost less.")
+
+
+def test_verdicts_are_blind_and_a_disagreement_must_be_settled(draft, reviewer, second):
+    def judge(by, choice, **more):
+        give_verdict(by=by, rule_set=draft, key=2, version=1, choice=choice, **more)
+
+    judge(reviewer, "keep", comment="Sound")
+    blind = sheets_for(second, draft)[1]
+    assert (blind.others, blind.hidden, blind.disagree) == ([], 1, False)
+    with pytest.raises(Refusal, match="no disagreement"):
+        judge(second, "remove", comment="Mine", settles=True)
+
+    judge(second, "remove")
+    seen = sheets_for(second, draft)[1]
+    assert ([verdict.comment for verdict in seen.others], seen.disagree) == (["Sound"], True)
+    with pytest.raises(Refusal, match="disagreement on rule 2"):
+        submit(draft, reviewer)
+    with pytest.raises(Refusal, match="say why"):
+        judge(reviewer, "remove", settles=True)
+
+    judge(reviewer, "remove", comment="Too unspecific after all", settles=True)
+    assert draft.latest().entries[2].status == "removed"
+    release(draft, reviewer, second)
+    assert draft.state == "live"
