@@ -107,14 +107,14 @@ def _statistic(table: Table, feature: Feature) -> Values:
     from patients.windows import summarise  # Importing numba takes a third of a second.
 
     history = table.history(feature.name)
-    start, end = table.remember(_window, (feature.name, _steps(table, feature)))
+    start, end = _window(table, feature)
     statistic = STATISTICS.index(feature.kind)
     return _every_row(summarise(statistic, history.value, history.key, start, end))
 
 
 def _last(table: Table, feature: Feature) -> Values:
     history = table.history(feature.name)
-    start, end = table.remember(_window, (feature.name, _steps(table, feature)))
+    start, end = _window(table, feature)
     rows = np.flatnonzero(end > start)
     latest = history.key[end[rows] - 1]
     return _slices(history, rows, history.key.searchsorted(latest), end[rows])
@@ -168,11 +168,10 @@ def _steps(table: Table, feature: Feature) -> int:
     return table.clock.steps_in(feature.window)
 
 
-def _window(table: Table, of: tuple[str, int]) -> tuple[Integers, Integers]:
-    """For each row, the slice of a variable's history that lies in its last so many steps."""
-    variable, steps = of
-    history = table.history(variable)
-    start = history.key.searchsorted(table.key - steps + 1)
+def _window(table: Table, feature: Feature) -> tuple[Integers, Integers]:
+    """For each row, the slice of a variable's history that lies in the feature's window."""
+    history = table.history(feature.name)
+    start = history.key.searchsorted(table.key - _steps(table, feature) + 1)
     return start, (2 * history.key + history.late).searchsorted(2 * table.key, side="right")
 
 

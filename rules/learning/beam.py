@@ -1,91 +1,124 @@
-"""The default learner: short rules on history features, searched for on a smoothed risk."""
+"""The default learner: short rules on history features, tuned on patients left out."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from patients.data import Mask
+from patients.data import Floats, Mask
 from rules.language.structure import Rule
-from rules.learning.bits import Bits, pack, unpack
-from rules.learning.pool import FEWEST_PATIENTS, Pool, make_pool
+from rules.learning.bits import pack, unpack
+from rules.learning.pool import Pool, make_pool
 from rules.learning.problem import Problem
 from rules.learning.resamples import PARTS, draw_resamples
-from rules.learning.risk import chance, log_odds, telling_families
-from rules.learning.search import Pattern, Search, in_digits
+from rules.learning.risk import RiskModel, chance
+from rules.learning.search import Pattern, Search, covered, in_digits
 
-# A price is in events, for each unit of a clause's rarity.
-OUTCOME_PRICE = 0.35
-PRICE = 0.006
-# The part of a row's risk that is its own outcome.
+# The numbers of families that the risk model may have.
+MODEL_SIZES = (30, 10, 4)
+# The part of a row's smoothed risk that is its own outcome.
 OUTCOME_SHARE = 0.1
-# Standard errors by which the risk must foresee the outcomes of patients left out.
-SIGNAL = 1.5
-SEEDED = True
-GROUPS = True
+# Rules are first chosen as if false alarms were this dear, or a broad rule takes the place of two
+# sharp ones. Swapping then widens them.
 CAUTION = 2
+# In standard errors: how well the risk must foresee the outcomes of patients left out, and by how
+# much the plain style must beat the smoothed one on them.
+SIGNAL = 1
+MARGIN = 1.5
+
+
+@dataclass(frozen=True)
+class Style:
+    """`price` is in events, for each unit of a clause's rarity."""
+
+    smoothed: bool
+    price: float
+
+
+SMOOTHED = Style(smoothed=True, price=0.006)
+# Outcomes do better than a smoothed risk where signs matter only in combination.
+PLAIN = Style(smoothed=False, price=0.2)
 
 
 class Sample:
-    """What some of a pool's rows teach."""
+    """What some of a pool's patients teach."""
 
-    def __init__(self, pool: Pool, rows: Bits, miss_cost: float) -> None:
-        self.pool, self.rows = pool, rows
-        positives = np.bitwise_count(rows & pool.positive).sum()
-        self.rows_per_event = max(float(positives) / max(pool.support(rows)[0], 1), 1)
-        price = OUTCOME_PRICE * miss_cost * self.rows_per_event
-        every = np.arange(len(pool.family))
-        self.evident = Search(
-            pool, rows, pool.outcomes, every, miss_cost, price, groups=False
-        ).cover()
-        families = telling_families(pool, rows, self.rows_per_event)
-        covers = [pattern.covers(pool) for pattern in self.evident]
-        self.odds = log_odds(pool, rows, families, covers, self.rows_per_event)
-        used = [clause for pattern in self.evident for clause in pattern.clauses]
-        used += [clause for _, clauses in families for clause in clauses]
-        self.chosen = np.flatnonzero(np.isin(pool.family, pool.family[used]))
+    def __init__(self, pool: Pool, patients: Mask) -> None:
+        self.pool, self.unseen = pool, ~patients[pool.patient]
+        self.rows = pack(~self.unseen)
+        self.model = RiskModel(pool, self.rows)
 
-    def patterns(self, miss_cost: float, price: float) -> list[Pattern]:
-        positive = unpack(self.pool.positive, len(self.odds))
-        risk = (1 - OUTCOME_SHARE) * chance(self.odds) + OUTCOME_SHARE * positive
-        price *= miss_cost * self.rows_per_event
-        search = Search(
-            self.pool, self.rows, in_digits(risk), self.chosen, miss_cost, price, groups=GROUPS
-        )
-        starts = [search.cover(CAUTION), self.evident][: 1 + SEEDED]
-        return search.improve(max(starts, key=lambda start: search.gain(start, self.rows)))
+    def patterns(self, size: int, style: Style, miss_cost: float) -> list[Pattern]:
+        pool, price = self.pool, style.price * miss_cost * self.model.rows_per_event
+        if style.smoothed:
+            risk = chance(self.model.log_odds(size))
+            digits = in_digits(risk + OUTCOME_SHARE * (pool.is_positive - risk))
+            chosen = self.model.clauses(size)
+        else:
+            digits, chosen = pool.outcomes, np.arange(len(pool.family))
+        search = Search(pool, self.rows, digits, chosen, miss_cost, price, groups=style.smoothed)
+        return search.improve(search.cover(CAUTION)) if style.smoothed else search.cover()
 
 
 class Beam:
+    """Three folds of patients choose `size` and `style`, which is `None` if nothing generalises."""
+
     def __init__(self, problem: Problem) -> None:
         self.problem, self.pool = problem, make_pool(problem)
-        self.samples: list[Sample] = []
-        self.whole = None
-        if self.pool.support(self.pool.rows)[1] >= FEWEST_PATIENTS and len(self.pool.family):
-            self.samples = [self._sample(patients) for patients in draw_resamples(problem, 1)]
-            if self._signal() >= SIGNAL:
-                self.whole = self._sample(problem.patients)
+        self.style: Style | None = None
+        if not self.pool.supports(self.pool.rows) or not len(self.pool.family):
+            return
+        self.samples = [Sample(self.pool, patients) for patients in draw_resamples(problem, 1)]
+        self.size = min(MODEL_SIZES, key=self._surprise)
+        if self._standard_errors(self._agreement()) < SIGNAL:
+            return
+        self.whole = Sample(self.pool, problem.patients)
+        lead = self._standard_errors(self._savings(PLAIN) - self._savings(SMOOTHED))
+        self.style = PLAIN if lead > MARGIN else SMOOTHED
 
     def rules(self, miss_cost: float) -> list[Rule]:
-        return self._rules(self.whole, miss_cost) if self.whole else []
+        return self._rules(self.whole, miss_cost) if self.style else []
 
     def resampled(self, miss_cost: float) -> list[list[Rule]]:
-        samples = [*self.samples, *map(self._sample, draw_resamples(self.problem)[PARTS:])]
-        return [self._rules(sample, miss_cost) for sample in samples]
+        more = [Sample(self.pool, patients) for patients in draw_resamples(self.problem)[PARTS:]]
+        return [self._rules(sample, miss_cost) for sample in [*self.samples, *more]]
 
     def _rules(self, sample: Sample, miss_cost: float) -> list[Rule]:
-        return [pattern.rule(self.pool) for pattern in sample.patterns(miss_cost, PRICE)]
+        assert self.style
+        return [one.rule(self.pool) for one in sample.patterns(self.size, self.style, miss_cost)]
 
-    def _sample(self, patients: Mask) -> Sample:
-        return Sample(self.pool, pack(patients[self.pool.patient]), self.problem.miss_cost)
+    def _surprise(self, size: int) -> float:
+        """The log loss of the patients left out."""
+        sign = np.where(self.pool.is_positive, -1, 1)
+        return float(
+            sum(
+                np.logaddexp(0, (sign * sample.model.log_odds(size))[sample.unseen]).sum()
+                for sample in self.samples
+            )
+        )
 
-    def _signal(self) -> float:
-        """How well the risks of patients left out match their outcomes, in standard errors."""
-        count = len(self.pool.patient)
-        positive, products = unpack(self.pool.positive, count), np.zeros(count)
+    def _agreement(self) -> Floats:
+        """Each row's part in the covariance of outcome and risk, when its patient is left out."""
+        products = np.zeros(len(self.pool.patient))
         for sample in self.samples:
-            unseen = ~unpack(sample.rows, count)
-            if unseen.any():
-                odds, outcome = sample.odds[unseen], positive[unseen]
-                products[unseen] += (odds - odds.mean()).round(6) * (outcome - outcome.mean())
-        by_patient = np.bincount(self.pool.patient, products)
+            if (unseen := sample.unseen).any():
+                odds, positive = (
+                    sample.model.log_odds(self.size)[unseen],
+                    self.pool.is_positive[unseen],
+                )
+                products[unseen] += (odds - odds.mean()).round(6) * (positive - positive.mean())
+        return products
+
+    def _savings(self, style: Style) -> Floats:
+        """What the rules save on each row, when its patient is left out."""
+        cost, fired = self.problem.miss_cost, np.zeros(len(self.pool.patient))
+        for sample in self.samples:
+            rows = covered(sample.patterns(self.size, style, cost), self.pool)
+            fired += unpack(rows, len(fired)) & sample.unseen
+        return np.asarray(fired * np.where(self.pool.is_positive, cost, -1))
+
+    def _standard_errors(self, by_row: Floats) -> float:
+        """How far the sum is from 0. Patients are independent, and their rows are not."""
+        by_patient = np.bincount(self.pool.patient, by_row)
         return float(by_patient.sum() / max(np.sqrt(np.square(by_patient).sum()), 1e-9))
 
 

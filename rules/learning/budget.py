@@ -78,7 +78,7 @@ def _kept(problem: Problem) -> Figures:
 
 
 def _alerts(rules: list[Rule], problem: Problem) -> int:
-    return np.count_nonzero(any_fires(rules, problem.table) & problem.open_rows)
+    return int((any_fires(rules, problem.table) & problem.open_rows).sum())
 
 
 def _cost(rules: list[Rule], problem: Problem) -> float:

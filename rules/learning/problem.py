@@ -19,9 +19,9 @@ Progress = Callable[[float, str], None]
 class Problem:
     """`patients` masks `table.patients`. Nothing of the others may shape the rules.
 
-    An expert steers with the last four. New rules cover what the `kept` ones miss, and use nothing
+    An expert steers the learning. New rules cover what the `kept` ones miss, and use nothing
     that is banned; `banned_words` are folded. `budget` is the most alerts per 100 diary days that
-    the kept and the new rules may raise together.
+    the kept and the new rules may raise together. Without `history`, the rows are in no order.
     """
 
     table: Table
@@ -33,6 +33,7 @@ class Problem:
     banned_variables: frozenset[str] = frozenset()
     banned_words: frozenset[str] = frozenset()
     budget: float | None = None
+    history: bool = True
 
     @cached_property
     def rows(self) -> Mask:

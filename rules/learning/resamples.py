@@ -33,7 +33,7 @@ def recurrence(
     fired = {rule: fires(rule, problem.table)[problem.open_rows] for rule in every}
 
     def are_twins(one: Mask, other: Mask) -> bool:
-        return np.count_nonzero(one & other) >= TWIN_OVERLAP * np.count_nonzero(one | other)
+        return bool(np.count_nonzero(one & other) >= TWIN_OVERLAP * np.count_nonzero(one | other))
 
     return [
         sum(any(are_twins(fired[rule], fired[other]) for other in others) for others in resampled)

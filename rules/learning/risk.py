@@ -1,66 +1,63 @@
 """A smooth estimate of each row's risk, which rules can follow with less luck than outcomes."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
 from patients.data import Floats, Integers, Mask
-from rules.learning.bits import Bits, unpack
+from rules.learning.bits import Bits, count_both, unpack
 from rules.learning.pool import Pool
 from rules.learning.search import sums
 
-MOST_FAMILIES = 30
 # The part of a clause's rarity that its evidence must exceed.
 DOUBT = 0.3
-RIDGE = 0.5
-RULE_RIDGE = 1
-EVIDENCE = 1
-KEEP = 0.5
+RIDGE = 0.3
 
 Columns = NDArray[np.float32]
 
 
-def telling_families(pool: Pool, rows: Bits, rows_per_event: float) -> list[tuple[float, Integers]]:
-    """The families that tell most on their own: each one's evidence, and its better clauses."""
-    everything = np.arange(len(pool.family))
-    (hits,), (size,) = sums(pool.candidates.bits, everything, rows[None], pool.outcomes)
-    positives, total = (int(np.bitwise_count(part).sum()) for part in (rows & pool.positive, rows))
-    expected = size * positives / total
-    ratio = _times_log(hits, expected) + _times_log(positives - hits, positives - expected)
-    # The rows before one event are one observation, not several.
-    evidence = np.where(hits > expected, ratio / rows_per_event, 0)
-    starts = np.flatnonzero(np.diff(pool.family, prepend=-1))
-    best = np.maximum.reduceat(evidence - DOUBT * pool.rarity, starts)
-    found = []
-    for family in np.argsort(-best, kind="stable")[: min(MOST_FAMILIES, (best > 0).sum())]:
-        clauses = np.flatnonzero(pool.family == pool.family[starts[family]])
-        found.append((best[family], clauses[evidence[clauses] >= KEEP * evidence[clauses].max()]))
-    return found
+class RiskModel:
+    """Ridge logistic regression on the `size` families that tell most on their own on `rows`.
 
-
-def log_odds(
-    pool: Pool,
-    rows: Bits,
-    families: list[tuple[float, Integers]],
-    rules: Sequence[Bits],
-    rows_per_event: float,
-) -> Floats:
-    """For all of the pool's rows, by a ridge logistic model that is fitted on `rows`.
-
-    A family is one column, the share of its clauses that hold: a ramp instead of a step. The
-    `rules` are columns too, and bring in what holds only in combination.
+    A family is one column: the share of its better clauses that hold, so a ramp and not a step.
+    The weaker its evidence, the harder the ridge holds it back.
     """
-    count = len(pool.patient)
-    sets = [*(pool.candidates.bits[clauses] for _, clauses in families), *(r[None] for r in rules)]
-    columns = np.ones((len(sets) + 1, count), dtype=np.float32)
-    for column, bits in zip(columns, sets, strict=False):
-        column[:] = unpack(bits, count).sum(axis=0, dtype=np.uint16) / np.float32(len(bits))
-    ridge = [RIDGE * (families[0][0] / evidence) ** EVIDENCE for evidence, _ in families]
-    ridge += [RULE_RIDGE] * len(rules)
-    known, positive = unpack(rows, count), unpack(pool.positive, count)
-    penalty = rows_per_event * np.array([*ridge, 1e-6])
-    return _weighted(fit_logistic(columns.compress(known, 1), positive[known], penalty), columns)
+
+    def __init__(self, pool: Pool, rows: Bits) -> None:
+        self.pool, self.rows = pool, rows
+        positives = count_both(rows, pool.positive)
+        # The rows before one event are one observation, not several.
+        self.rows_per_event = max(positives, 1) / max(pool.support(rows)[0], 1)
+        every = np.arange(len(pool.family))
+        (hits,), (size,) = sums(pool.candidates.bits, every, rows[None], pool.outcomes)
+        expected = size * positives / max(count_both(rows, rows), 1)
+        ratio = _times_log(hits, expected) + _times_log(positives - hits, positives - expected)
+        self.evidence = np.where(hits > expected, ratio / self.rows_per_event, 0)
+        starts = np.flatnonzero(np.diff(pool.family, prepend=-1))
+        net = np.maximum.reduceat(self.evidence - DOUBT * pool.rarity, starts)
+        order = np.argsort(-net, kind="stable")[: (net > 0).sum()]
+        self.families, self.strength = pool.family[starts[order]], net[order]
+        self._fitted: dict[int, Floats] = {}
+
+    def clauses(self, size: int) -> Integers:
+        return np.flatnonzero(np.isin(self.pool.family, self.families[:size]))
+
+    def log_odds(self, size: int) -> Floats:
+        """For all of the pool's rows."""
+        size = min(size, len(self.families))
+        if size not in self._fitted:
+            count = len(self.pool.patient)
+            columns = np.ones((size + 1, count), dtype=np.float32)
+            for column, family in zip(columns, self.families[:size], strict=False):
+                clauses = np.flatnonzero(self.pool.family == family)
+                better = clauses[self.evidence[clauses] >= self.evidence[clauses].max() / 2]
+                holding = unpack(self.pool.candidates.bits[better[:255]], count).view(np.uint8)
+                column[:] = holding.sum(axis=0, dtype=np.uint8) / np.float32(len(holding))
+            ridge = RIDGE * self.rows_per_event * self.strength[:1] / self.strength[:size]
+            known = unpack(self.rows, count)
+            positive = self.pool.is_positive[known]
+            weights = fit_logistic(columns.compress(known, 1), positive, np.append(ridge, 1e-6))
+            self._fitted[size] = _weighted(weights, columns)
+        return self._fitted[size]
 
 
 def fit_logistic(columns: Columns, positive: Mask, penalty: Floats) -> Floats:
@@ -87,7 +84,7 @@ def fit_logistic(columns: Columns, positive: Mask, penalty: Floats) -> Floats:
 
 
 def chance(odds: Floats) -> Floats:
-    return (1 + np.tanh(odds / 2)) / 2
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 def _weighted(weights: Floats, columns: Columns) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from patients.data import Floats, Integers
 from rules.language.structure import Group, Rule
 from rules.learning.bits import Bits, pack, popcount
-from rules.learning.pool import FEWEST_EVENTS, FEWEST_PATIENTS, Pool
+from rules.learning.pool import Pool
 
 MOST_RULES = 7
 MOST_CLAUSES = 3
@@ -73,7 +73,7 @@ class Search:
         self.pool, self.rows, self.risk, self.chosen = pool, rows, risk, chosen
         self.miss_cost, self.groups = miss_cost, groups
         self.price = price * pool.rarity
-        self.family = pool.family[chosen]
+        self.variable = pool.variable[chosen]
         hits, size = self._weigh(rows)
         self.base_rate = hits / max(size, 1)
 
@@ -148,7 +148,7 @@ class Search:
         undecided = [shape.covers(self.pool) & rows for shape in shapes]
         decided = [(0.0, 0.0)] * len(starts)
         for start, both in zip(starts, list(undecided), strict=True):
-            if self.groups and len(start) == 2 and len(set(self.pool.family[list(start)])) == 2:
+            if self.groups and len(start) == 2 and len(set(self.pool.variable[list(start)])) == 2:
                 shapes.append(Pattern(start, two_of=True))
                 undecided.append((bits[start[0]] ^ bits[start[1]]) & rows)
                 decided.append(self._weigh(both))
@@ -157,8 +157,8 @@ class Search:
         gains = (self.miss_cost + caution) * (hits + more_hits) - caution * (size + more_size)
         gains -= self._prices(shapes)
         for number in range(len(starts), len(shapes)):
-            for family in self.pool.family[list(shapes[number].clauses)]:
-                gains[number, self.family == family] = 0
+            for variable in self.pool.variable[list(shapes[number].clauses)]:
+                gains[number, self.variable == variable] = 0
         # The margin keeps rounding errors from choosing among equals.
         gains = gains.round(6)
         for at in _descending(gains, gain + 1e-5, 20):
@@ -185,8 +185,7 @@ class Search:
         return list(found.values())
 
     def _is_supported(self, pattern: Pattern, rows: Bits) -> bool:
-        events, patients = self.pool.support(pattern.covers(self.pool) & rows)
-        return events >= FEWEST_EVENTS and patients >= FEWEST_PATIENTS
+        return self.pool.supports(pattern.covers(self.pool) & rows)
 
     def _price(self, pattern: Pattern) -> float:
         return float(sum(self.price[clause] for clause in pattern.clauses))

@@ -10,8 +10,8 @@ from rules.learning.problem import Problem
 from tests.cohorts import make_data
 
 
-def make_problem(diary, events=(), patients=None, variables=(), held_out=(), **settings):
-    table = Table(make_data(diary, events, patients, variables))
+def make_problem(diary, events=(), patients=None, variables=(), held_out=(), step="1d", **settings):
+    table = Table(make_data(diary, events, patients, variables, step))
     training = ~table.patients.index.isin(list(held_out))
     return Problem(table, label(table, Duration(0)), training, **settings)
 
@@ -40,3 +40,10 @@ NOTE = [{"variable": "note", "type": "text"}]
 
 def texts(rules):
     return [rule_text(rule) for rule in rules]
+
+
+def three_signs(random):
+    """On 3% of days chills always foretell an event, on 5% a word often, on 12% a rash at times."""
+    chills, word, rash = random.random(3) < [0.03, 0.05, 0.12]
+    readings = {"chills": int(chills), "rash": int(rash), "note": "so dizzy" if word else "so so"}
+    return readings, random.random() < max(chills, 0.7 * word, 0.25 * rash)

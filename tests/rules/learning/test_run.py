@@ -14,7 +14,7 @@ from core.errors import Refusal
 from rules.evaluator import any_fires, fires
 from rules.language.parser import parse_rule
 from rules.learning.run import LEARNERS, learn
-from tests.rules.learning.problems import NOTE, diaries, make_problem, noisy, texts
+from tests.rules.learning.problems import NOTE, diaries, make_problem, noisy, texts, three_signs
 
 every_learner = pytest.mark.parametrize("learner", LEARNERS)
 
@@ -199,7 +199,7 @@ def test_the_estimate_gives_no_credit_for_knowing_a_patient(learner):
 
 @every_learner
 def test_rules_are_ranked_by_their_own_cost(learner):
-    problem = make_problem(*diaries(noisy, days=60), variables=NOTE)
+    problem = make_problem(*diaries(three_signs, days=40), variables=NOTE)
     positive = problem.labels.positive
 
     fired = [fires(rule, problem.table) for rule in learn(problem, learner).rules]
