@@ -13,7 +13,9 @@ UNKNOWN = "–"
 def number(value: float | None, decimals: int = 1) -> str:
     if value is None:
         return UNKNOWN
-    if 0 < abs(value) < 10**-decimals:
+    if value < 0:
+        return f"−{number(-value, decimals)}"
+    if 0 < value < 10**-decimals:
         return f"{value:.1g}"
     text = f"{value:,.{decimals}f}"
     return text.rstrip("0").rstrip(".") if decimals else text
@@ -21,7 +23,7 @@ def number(value: float | None, decimals: int = 1) -> str:
 
 @register.filter
 def signed(value: float) -> str:
-    return f"{'+' if value > 0 else '−' if value < 0 else '±'}{number(abs(value))}"
+    return f"{'+' if value > 0 else '' if value else '±'}{number(value)}"
 
 
 @register.filter

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -192,6 +192,7 @@ class Scorer:
         return Scorer(self.table, self.labels, self.miss_cost, self.whose, self.patients & patients)
 
     def varied(self, *, miss_cost: float | None = None, whose: Whose | None = None) -> "Scorer":
+        _ = self._resampled_denominators  # Worked out once, for all copies to share.
         other = copy(self)
         other.miss_cost, other.whose = miss_cost or self.miss_cost, whose or self.whose
         return other
@@ -206,9 +207,8 @@ class Scorer:
         )
 
     def _intervals(self, alerted: Integers, hits: Integers, caught: Integers) -> Intervals:
-        alerts, tp, found, positives, events, days = self._resampled(
-            alerted, hits, caught, self._positives, self._events, self._days
-        )
+        alerts, tp, found = self._resampled(alerted, hits, caught)
+        positives, events, days = self._resampled_denominators
         cost = alerts - tp + self.miss_cost * (positives - tp)
 
         def share(parts: Floats, wholes: Floats, by_patient: Integers) -> Interval | None:
@@ -225,8 +225,16 @@ class Scorer:
 
     def _resampled(self, *by_patient: NDArray[Any]) -> Floats:
         """The total of each count in each resample."""
-        resamples = _resamples(int(self.patients.sum()))
-        return np.array([resamples @ c.astype(np.float32) for c in by_patient], float)
+        resamples, totals = _resamples(int(self.patients.sum())), []
+        for counts in by_patient:
+            some = np.flatnonzero(counts)
+            # Not a matrix product: its threads would wait for a core while a job is learning.
+            totals.append(np.einsum("p,pr->r", counts[some].astype(np.float32), resamples[some]))
+        return np.array(totals, float)
+
+    @cached_property
+    def _resampled_denominators(self) -> Floats:
+        return self._resampled(self._positives, self._events, self._days)
 
     def _by_patient(self, patient: Integers) -> Integers:
         return np.bincount(patient, minlength=len(self.patients))[self.patients]
@@ -234,10 +242,10 @@ class Scorer:
 
 @lru_cache(maxsize=16)
 def _resamples(count: int) -> NDArray[np.float32]:
-    """How often each resample draws each patient. Fixed, so that intervals do not jitter."""
+    """How often each patient is drawn in each resample. Fixed, so that intervals do not jitter."""
     random = np.random.default_rng(0)
     draws = (random.integers(max(count, 1), size=count) for _ in range(RESAMPLES))
-    return np.array([np.bincount(drawn, minlength=count) for drawn in draws], np.float32)
+    return np.array([np.bincount(drawn, minlength=count) for drawn in draws], np.float32).T.copy()
 
 
 def _share(part: float, whole: float) -> float | None:

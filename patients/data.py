@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -78,7 +79,7 @@ class VariableInfo:
     worse: str = ""
     id: int | None = None
 
-    @property
+    @cached_property
     def title(self) -> str:
         spaced = self.name.replace("_", " ")
         return self.label or (

@@ -16,6 +16,8 @@ T = TypeVar("T")
 # A key is patient * SPAN + step. Sorted keys put a patient's steps in order, and no window
 # is long enough to reach another patient.
 SPAN = 1 << 32
+# A remembered feature takes 16 bytes a row, so this keeps a table's memory near 500 MB at most.
+REMEMBERED_ROWS = 32_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +64,8 @@ class Table:
         self.patient: Integers = self.key // SPAN
         self.step: Integers = self.key % SPAN
         self.late_readings = sum(int(h.late.sum()) for h in self._histories.values())
-        self._remembered = lru_cache(maxsize=512)(lambda compute, key: compute(self, key))
+        results = min(max(REMEMBERED_ROWS // (len(self) + 1), 64), 2048)
+        self._remembered = lru_cache(maxsize=results)(lambda compute, key: compute(self, key))
 
     def __len__(self) -> int:
         return len(self.key)

@@ -165,8 +165,8 @@ def change_rule(
     if version_numbered(rule_set, version).entries.get(key) != old:
         newer = rule_set.versions.filter(number__gt=version).order_by("number")
         author = next(each.author for each in newer if each.entries.get(key) == old)
-        now = f"It is now {old.status.label.lower()}: {Workbench(rule_set.study).speaker.rule(old.rule)}"
-        raise Conflict(f"Meanwhile, {author} changed rule {key}. {now}")
+        now = f"{old.status.label.lower()}: {Workbench(rule_set.study).speaker.rule(old.rule)}"
+        raise Conflict(f"Meanwhile, {author} changed rule {key}. It is now {now}")
     new = Entry(key, checked(rule, rule_set.study) if rule else old.rule, status or old.status)
     if new == old:
         return latest

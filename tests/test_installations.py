@@ -86,3 +86,12 @@ def test_requirements_pin_every_dependency_within_its_declared_range():
         versions = [version for name, version in pins if name == wanted.name]
         assert versions, line
         assert all(version in wanted.specifier for version in versions), line
+
+
+def test_the_manuals_api_example_runs(site, tmp_path):
+    site.run("import_cohort", "ward", write_files(tmp_path / "ward", ward_files()))
+    _, token = site.add_user("kim", "scientist", "ward")
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.DOTALL)[1]
+    settings = os.environ | {"EWS_URL": site.serve().url, "EWS_TOKEN": token, "NO_PROXY": "*"}
+    output = subprocess.check_output([sys.executable, "-c", example], env=settings, text=True)
+    assert output.startswith("Precision of fever alone: 1.0\nThe held-out patients had")

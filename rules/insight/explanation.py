@@ -24,6 +24,7 @@ class Stage:
     """What remains once this clause and those before it hold."""
 
     clause: str
+    members: list[str]
     rows: int
     events: int
 
@@ -56,7 +57,7 @@ def explain(
     stages = []
     for end, clause in enumerate(rule.clauses, start=1):
         left = figures_of(scorer, [Rule(rule.clauses[:end])])
-        stages.append(Stage(speaker.clause(clause), left.alerts, left.events_caught))
+        stages.append(Stage(*speaker.outline(clause), left.alerts, left.events_caught))
     alerts = np.flatnonzero(firing(scorer.table, [rule]) & scorer.rows)
     shares = {
         key: float(firing(scorer.table, [other])[alerts].mean())

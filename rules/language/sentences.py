@@ -79,6 +79,15 @@ class Speaker:
                     return (", or " if needed == 1 else " and ").join(members)
                 return f"At least {needed} of these: {'; '.join(members)}"
 
+    def outline(self, clause: Clause) -> tuple[str, list[str]]:
+        """A line, and for a group its members to list below it."""
+        if not isinstance(clause, Group):
+            return self.clause(clause), []
+        how_many = {len(clause.clauses): "All", 1: "Any one"}.get(
+            clause.needed, f"At least {clause.needed}"
+        )
+        return f"{how_many} of these:", [self.nested(member) for member in clause.clauses]
+
     def nested(self, clause: Clause) -> str:
         return f"({self.clause(clause)})" if isinstance(clause, Group) else self.clause(clause)
 

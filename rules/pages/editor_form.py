@@ -92,8 +92,9 @@ class Subjects:
         history = tuple(kind for kind in KINDS if kind not in (*OVER_GROUP, *OVER_EVENTS))
         self.variables, self.groups = {}, {}
         for info in variables:
-            more = [info.unit, info.name if titles[info.title.lower()] > 1 else ""]
-            label = info.title + "".join(f" ({part})" for part in more if part)
+            label = f"{info.title} ({info.unit})" if info.unit else info.title
+            if titles[info.title.lower()] > 1:
+                label += f" ({info.name})"
             is_series = info.type is Type.NUMBER and not info.is_attribute
             self.variables[info.name] = Subject(
                 label, info.name, history if is_series else (Kind.VALUE,), info

@@ -26,9 +26,9 @@ def assert_usable(page):
     """Axe finds nothing serious, nothing sticks out sideways, and nothing has failed so far."""
     violations = Axe().run(page).response["violations"]
     serious = [v for v in violations if v["impact"] in ("serious", "critical")]
-    assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == [], page.url
+    assert not serious, (page.url, [(v["id"], v["nodes"][0]["html"]) for v in serious])
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
-    assert page.faults == []
+    assert not page.faults, page.faults
 
 
 def picture(request, page, name):
