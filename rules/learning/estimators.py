@@ -46,7 +46,7 @@ class _Rules(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(self.classes_) != 2:
             raise ValueError(f"y must have two classes, and has {len(self.classes_)}.")
         self.step_ = self.step or frame.attrs.get("step", "1d")
-        self.variables_ = describe(frame, self.variables or frame.attrs.get("variables", {}))
+        self.variables_ = describe(frame, self.variables)
         self.history_ = has_history(frame)
         table, row = table_of(frame, self.variables_, self.step_, groups)
         problem = Problem(

@@ -1,6 +1,8 @@
 """Between a cohort's table and the wide frames of a notebook, one line for each row."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -43,14 +45,21 @@ def read_frames(
     labels = label(table, Duration.parse(horizon))
     frame = pd.DataFrame(columns, index=range(len(table)))
     frame = frame.set_axis(pd.MultiIndex.from_frame(pd.DataFrame(index)))[labels.kept]
-    frame.attrs = {"step": step, "variables": dict(table.variables)}
+    # As text, because pandas copies `attrs` deeply at every step.
+    frame.attrs = {"step": step, "variables": json.dumps([*map(asdict, table.variables.values())])}
     positive = pd.Series(labels.positive[labels.kept], frame.index, name="positive")
     return frame, positive, frame.index.to_frame()["patient"]
 
 
-def describe(frame: pd.DataFrame, known: Mapping[str, VariableInfo]) -> dict[str, VariableInfo]:
+def describe(
+    frame: pd.DataFrame, known: Mapping[str, VariableInfo] | None
+) -> dict[str, VariableInfo]:
     """A variable for each column. Text of three words or more makes an unknown one a note."""
     variables = {}
+    known = known or {
+        fields["name"]: VariableInfo(**fields | {"type": Type(fields["type"])})
+        for fields in json.loads(frame.attrs.get("variables", "[]"))
+    }
     for name, column in frame.rename(columns=str).items():
         if name in known:
             variables[name] = known[name]

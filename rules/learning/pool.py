@@ -28,8 +28,10 @@ WINDOW_RARITY = 2
 # The largest share of a feature's values that a threshold may let through.
 BROADEST = 0.8
 # Thresholds lie closer together in the tails, where alerts are.
-_TAIL = np.array([0, 0.003, 0.007, 0.015, 0.03, 0.06, 0.1, 0.15, 0.21, 0.28, 0.35, 0.42])
+_TAIL = np.array([0, 0.003, 0.007, 0.015, 0.03, 0.06, 0.1, 0.15, 0.22, 0.3, 0.4])
 QUANTILES = np.concatenate([_TAIL, [0.5], 1 - _TAIL[:0:-1]])
+# Each step of a scale from 0 to 10 is a threshold.
+FEW_VALUES = 11
 
 # Folds start together, and would each derive a table's features.
 _DERIVING = threading.Lock()
@@ -119,7 +121,7 @@ def round_thresholds(ascending: Floats) -> Floats:
     steps = np.flatnonzero(ascending[1:] != ascending[:-1]) + 1
     if not len(steps):
         return np.array([float(f"{ascending[0]:.4g}")])
-    at = steps if len(steps) < len(QUANTILES) else (QUANTILES * len(ascending)).astype(int)
+    at = steps if len(steps) < FEW_VALUES else (QUANTILES * len(ascending)).astype(int)
     marks = sorted({*ascending[[0, *at]].tolist()})
     marks += [float(ascending[steps[0]])] * (len(marks) == 1)
     middles = [(low + high) / 2 for low, high in pairwise(marks)]

@@ -14,12 +14,12 @@ from rules.language.structure import Clause, Comparison, Group, Leaf, Rule, leav
 from rules.learning.bits import pack
 from rules.learning.pool import FEWEST_PATIENTS, Pool, make_pool, round_thresholds
 from rules.learning.problem import Problem
-from rules.learning.search import sums
+from rules.learning.risk import RiskModel
 
 MOST_SUGGESTIONS = 5
 MOST_ADDITIONS = 3
-# What an added clause must save, in missed rows for each unit of its rarity.
-PRICE = 0.3
+# The part of an added clause's rarity that its evidence must exceed.
+DOUBT = 0.7
 
 Kind = Literal["add", "move", "drop"]
 
@@ -58,19 +58,19 @@ def suggest(problem: Problem, rule: Rule) -> list[Suggestion]:
 
     best: dict[object, tuple[float, Suggestion]] = {}
 
-    def offer(subject: object, kind: Kind, clauses: tuple[Clause, ...], price: float = 0) -> None:
+    def offer(subject: object, kind: Kind, clauses: tuple[Clause, ...]) -> None:
         edited = replace(rule, clauses=clauses)
-        if (gain := saving(edited) - price) > best.get(subject, (0,))[0]:
+        if (gain := saving(edited)) > best.get(subject, (0,))[0]:
             best[subject] = gain, Suggestion(kind, edited)
 
     for number, leaf in enumerate(leaves(rule.clauses)):
         offer(number, "drop", _replaced(rule.clauses, leaf, None))
         for moved in _moves(leaf, problem):
             offer(number, "move", _replaced(rule.clauses, leaf, moved))
-    for clause, price in _additions(pool, now if rule.clauses else rows, problem.miss_cost):
+    for clause in _additions(pool, now if rule.clauses else rows):
         # A stricter threshold on what the rule already compares is a move.
         if _subject(clause) not in map(_subject, rule.clauses):
-            offer(_subject(clause), "add", (*rule.clauses, clause), price)
+            offer(_subject(clause), "add", (*rule.clauses, clause))
         if sum(one.kind == "add" for _, one in best.values()) == MOST_ADDITIONS:
             break
     ranked = dict.fromkeys(one for _, one in sorted(best.values(), key=lambda each: -each[0]))
@@ -81,17 +81,16 @@ def _pool(table: Table, question: _Question) -> Pool:
     return make_pool(question.problem)
 
 
-def _additions(pool: Pool, fired: Mask, miss_cost: float) -> Iterator[tuple[Leaf, float]]:
-    """The best clause on each of the most promising variables, with its price."""
-    every, price = np.arange(len(pool.family)), PRICE * miss_cost * pool.rarity
-    (hits,), (size,) = sums(
-        pool.candidates.bits, every, pack(fired[pool.index])[None], pool.outcomes
-    )
-    order = np.argsort(price + size - (miss_cost + 1) * hits, kind="stable")
-    order = order[hits[order] >= FEWEST_PATIENTS]
+def _additions(pool: Pool, fired: Mask) -> Iterator[Leaf]:
+    """The most telling clause on each variable, of those that tell more than luck would.
+
+    Any clause makes a poor rule cheaper, merely by making it fire less.
+    """
+    net = RiskModel(pool, pack(fired[pool.index])).evidence - DOUBT * pool.rarity
+    order = np.argsort(-net, kind="stable")[: (net > 0).sum()]
     _, first = np.unique(pool.variable[order], return_index=True)
     for clause in order[np.sort(first)[: 4 * MOST_ADDITIONS]].tolist():
-        yield pool.candidates.clauses[clause], price[clause]
+        yield pool.candidates.clauses[clause]
 
 
 def _moves(leaf: Leaf, problem: Problem) -> Iterator[Leaf]:
