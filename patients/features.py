@@ -171,8 +171,14 @@ def _steps(table: Table, feature: Feature) -> int:
 def _window(table: Table, feature: Feature) -> tuple[Integers, Integers]:
     """For each row, the slice of a variable's history that lies in the feature's window."""
     history = table.history(feature.name)
-    start = history.key.searchsorted(table.key - _steps(table, feature) + 1)
-    return start, (2 * history.key + history.late).searchsorted(2 * table.key, side="right")
+
+    def begun(first_key: Integers) -> Integers:
+        # Most variables have far fewer readings than there are rows, so the readings are looked up.
+        return np.bincount(table.key.searchsorted(first_key), minlength=len(table) + 1).cumsum()[
+            :-1
+        ]
+
+    return begun(history.key + _steps(table, feature)), begun(history.key + history.late)
 
 
 def _slices(history: History, rows: Integers, start: Integers, end: Integers) -> Values:

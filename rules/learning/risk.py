@@ -71,7 +71,10 @@ def fit_logistic(columns: Columns, positive: Mask, penalty: Floats) -> Floats:
     for _ in range(15):
         risk = chance(odds).astype(np.float32)
         slope = np.einsum("in,n->i", columns, positive - risk) - penalty * weights
-        curvature = np.einsum("in,jn->ij", columns * (risk * (1 - risk)), columns)
+        curvature, variance = np.empty((len(columns), len(columns))), risk * (1 - risk)
+        for at, column in enumerate(columns):
+            half = np.einsum("in,n->i", columns[at:], column * variance)
+            curvature[at, at:] = curvature[at:, at] = half
         step = np.linalg.solve(curvature + np.diag(penalty), slope)
         change = _weighted(step, columns)
         largest = np.abs(change).max()

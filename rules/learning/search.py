@@ -16,6 +16,8 @@ MOST_CLAUSES = 3
 WIDTH = 4
 # A risk is held in so many binary digits, each a set of rows.
 DIGITS = 4
+# So many words of every set fit in the fastest cache together.
+TILE = 256
 # The weight of information gain against the price, for rules that have yet to pay.
 PROMISE = 0.3
 SWAPS = 2
@@ -55,8 +57,8 @@ def in_digits(risk: Floats) -> Bits:
 class Search:
     """A rule gains `miss_cost` for each expected positive row, and loses 1 for each other row.
 
-    `risk` is in binary digits, and may stop short where the rest is 0. Only the `chosen` clauses,
-    which ascend, are used; each costs `price` times its rarity.
+    `risk` is from `in_digits`, or the pool's `outcomes`. Only the `chosen` clauses are used, and
+    each costs `price` times its rarity.
     """
 
     def __init__(
@@ -74,6 +76,7 @@ class Search:
         self.miss_cost, self.groups = miss_cost, groups
         self.price = price * pool.rarity
         self.variable = pool.variable[chosen]
+        self._summed: dict[bytes, Floats] = {}
         hits, size = self._weigh(rows)
         self.base_rate = hits / max(size, 1)
 
@@ -152,7 +155,7 @@ class Search:
                 shapes.append(Pattern(start, two_of=True))
                 undecided.append((bits[start[0]] ^ bits[start[1]]) & rows)
                 decided.append(self._weigh(both))
-        hits, size = sums(bits, self.chosen, np.array(undecided), self.risk)
+        hits, size = self._sums(undecided)
         more_hits, more_size = np.array(decided).T[:, :, None]
         gains = (self.miss_cost + caution) * (hits + more_hits) - caution * (size + more_size)
         gains -= self._prices(shapes)
@@ -193,6 +196,16 @@ class Search:
     def _prices(self, shapes: list[Pattern]) -> Floats:
         return np.add.outer([self._price(shape) for shape in shapes], self.price[self.chosen])
 
+    def _sums(self, sets: list[Bits]) -> Floats:
+        """Swapping comes back to the same sets of rows again and again."""
+        keys = [rows.tobytes() for rows in sets]
+        if new := {k: rows for k, rows in zip(keys, sets, strict=True) if k not in self._summed}:
+            found = sums(
+                self.pool.candidates.bits, self.chosen, np.array([*new.values()]), self.risk
+            )
+            self._summed.update(zip(new, np.stack(found, axis=1), strict=True))
+        return np.stack([self._summed[key] for key in keys], axis=1)
+
     def _weigh(self, rows: Bits) -> tuple[float, float]:
         hits, size = sums(rows[None], np.zeros(1, np.int64), rows[None], self.risk)
         return hits.item(), size.item()
@@ -215,17 +228,31 @@ def _descending(scores: Floats, above: float, most: int) -> Iterable[tuple[int, 
 )
 def sums(bits: Bits, chosen: Integers, sets: Bits, risk: Bits) -> tuple[Floats, Floats]:
     """For each set and chosen clause, the risk and the number of the rows that they share."""
-    hits, size = np.empty((len(sets), len(chosen))), np.empty((len(sets), len(chosen)))
-    for column in range(len(chosen)):
-        clause = bits[chosen[column]]
-        for line in range(len(sets)):
-            rows, total, count = sets[line], 0, 0
-            for digit in range(len(risk)):
-                marked, ones = risk[digit], 0
-                for word in range(len(marked)):
-                    ones += popcount(clause[word] & rows[word] & marked[word])
-                total += ones << digit
-            for word in range(len(rows)):
-                count += popcount(clause[word] & rows[word])
-            hits[line, column], size[line, column] = total / ((1 << len(risk)) - 1), count
-    return hits, size
+    hits, size = np.zeros((len(sets), len(chosen))), np.zeros((len(sets), len(chosen)))
+    for start in range(0, bits.shape[1], TILE):
+        tile = slice(start, start + TILE)
+        for column in range(len(chosen)):
+            clause = bits[chosen[column], tile]
+            for line in range(len(sets)):
+                rows, total, count = sets[line, tile], 0, 0
+                if len(risk) == DIGITS:
+                    one, two, four, eight = (
+                        risk[0, tile],
+                        risk[1, tile],
+                        risk[2, tile],
+                        risk[3, tile],
+                    )
+                    for word in range(len(rows)):
+                        both = clause[word] & rows[word]
+                        count += popcount(both)
+                        total += popcount(both & one[word]) + 2 * popcount(both & two[word])
+                        total += 4 * popcount(both & four[word]) + 8 * popcount(both & eight[word])
+                else:
+                    positive = risk[0, tile]
+                    for word in range(len(positive)):
+                        total += popcount(clause[word] & rows[word] & positive[word])
+                    for word in range(len(rows)):
+                        count += popcount(clause[word] & rows[word])
+                hits[line, column] += total
+                size[line, column] += count
+    return hits / ((1 << len(risk)) - 1), size

@@ -131,8 +131,8 @@ def test_thresholds_ascend(values):
 
 def test_sums_over_bits_match_sums_over_rows():
     random = np.random.default_rng(0)
-    clause, risk = random.random(3000) < 0.5, random.random(3000) ** 4
-    rows = np.arange(3000) > 500
+    clause, risk = random.random(40_000) < 0.5, random.random(40_000) ** 4
+    rows = np.arange(40_000) > 500
 
     hits, size = sums(pack(clause)[None], np.arange(1), pack(rows)[None], in_digits(risk))
 
