@@ -101,10 +101,8 @@ class Beam:
         products = np.zeros(len(self.pool.patient))
         for sample in self.samples:
             if (unseen := sample.unseen).any():
-                odds, positive = (
-                    sample.model.log_odds(self.size)[unseen],
-                    self.pool.is_positive[unseen],
-                )
+                odds = sample.model.log_odds(self.size)[unseen]
+                positive = self.pool.is_positive[unseen]
                 products[unseen] += (odds - odds.mean()).round(6) * (positive - positive.mean())
         return products
 

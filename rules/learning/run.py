@@ -3,11 +3,11 @@
 import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from rules.learning.budget import refuse_if_overspent, within_budget
 from rules.learning.problem import Learner, Prepared, Problem, Progress
 from rules.learning.resamples import draw_resamples, recurrence
 
-R = TypeVar("R")
 T = TypeVar("T")
 MOST_FOLDS = 5
 # Each fold needs a patient with a positive row, and with two folds a fit sees only half the data.
@@ -96,19 +95,32 @@ def learn(
     progress: Progress = lambda share, message: None,
 ) -> Learned:
     info, parts = checked(problem, learner), folds(problem)
-    progress(0, "Learning rules from all development patients.")
-    fit = info.load()
 
-    def final() -> Learned:
+    def final() -> tuple[Prepared, list[Rule], float, float]:
+        info.load()
         started = time.perf_counter()
         prepared = info.prepare(problem)
-        rules, miss_cost = within_budget(prepared, problem)
-        seconds, rules = time.perf_counter() - started, ranked(rules, problem)
-        resampled = prepared.resampled(miss_cost) if rules and parts else []
-        return Learned(rules, seconds, None, recurrence(rules, resampled, problem))
+        return prepared, *within_budget(prepared, problem), time.perf_counter() - started
 
-    learned, by_fold = side_by_side(final, [partial(fit, part) for part in parts], progress)
-    return replace(learned, out_of_fold=out_of_fold(problem, parts, by_fold))
+    # The final fit runs alone, so that its time is its own.
+    ((prepared, rules, miss_cost, seconds),) = side_by_side(
+        [final], lambda _: progress(0, "Learning rules from all development patients.")
+    )
+
+    def resample() -> list[list[Rule]]:
+        return prepared.resampled(miss_cost) if rules and parts else []
+
+    def fit(part: Problem) -> list[list[Rule]]:
+        return [info.load()(part)]
+
+    jobs: list[Callable[[], list[list[Rule]]]] = [resample, *(partial(fit, p) for p in parts)]
+    resampled, *by_fold = side_by_side(
+        jobs,
+        lambda share: progress(0.2 + 0.8 * share, "Testing on patients left out of learning."),
+    )
+    fired = out_of_fold(problem, parts, [learned for (learned,) in by_fold])
+    rules = ranked(rules, problem)
+    return Learned(rules, seconds, fired, recurrence(rules, resampled, problem))
 
 
 def checked(problem: Problem, learner: str) -> LearnerInfo:
@@ -155,21 +167,19 @@ def out_of_fold(
     return fired if parts else None
 
 
-def side_by_side(
-    final: Callable[[], R], by_fold: Sequence[Callable[[], T]], progress: Progress
-) -> tuple[R, list[T]]:
-    """Run the fits on threads. This one reports, and a cancellation waits for those under way."""
+def side_by_side(jobs: Sequence[Callable[[], T]], report: Callable[[float], None]) -> list[T]:
+    """Run the jobs on threads, while this one reports the share done at least every second.
+
+    When `report` raises, the jobs under way finish and the others are dropped.
+    """
     threads = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
     try:
-        first, others = threads.submit(final), [threads.submit(fit) for fit in by_fold]
-        waiting: set[Future[Any]] = {first, *others}
-        total = len(waiting)
+        futures = [threads.submit(job) for job in jobs]
+        waiting = set(futures)
         while waiting:
+            report(1 - len(waiting) / len(jobs))
             waiting = wait(waiting, timeout=1, return_when=FIRST_COMPLETED).not_done
-            done = total - len(waiting)
-            message = f"Learning, and testing on patients left out: {done} of {total} fits done."
-            progress(done / total, message)
-        return first.result(), [other.result() for other in others]
+        return [future.result() for future in futures]
     finally:
         threads.shutdown(cancel_futures=True)
 

@@ -28,14 +28,15 @@ def trade_off(
     """By rising miss cost. Kept rules and bans hold; a budget would cut the curve, and does not."""
     problem = replace(problem, budget=None)
     info, parts = run.checked(problem, learner), run.folds(problem)
-    costs = [round(factor * problem.miss_cost, 9) for factor in FACTORS]
-    progress(0, f"Learning rules at {len(costs)} miss costs.")
+    costs = [round(float(factor * problem.miss_cost), 9) for factor in FACTORS]
 
     def fit(part: Problem) -> list[list[Rule]]:
         return list(map(info.prepare(part).rules, costs))
 
-    fits = [partial(fit, part) for part in parts]
-    final, by_fold = run.side_by_side(partial(fit, problem), fits, progress)
+    final, *by_fold = run.side_by_side(
+        [partial(fit, part) for part in (problem, *parts)],
+        lambda share: progress(share, f"Learning rules at {len(costs)} miss costs."),
+    )
     return [
         Point(cost, run.ranked(rules, problem), run.out_of_fold(problem, parts, others))
         for cost, rules, *others in zip(costs, final, *by_fold, strict=True)
