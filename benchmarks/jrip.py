@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def jrip(trial: Trial, *, history: bool = False, afresh: bool = False) -> weka.R
     """Results are kept in the user's cache, under a digest of all that WEKA is given."""
     train = trial.train
     clauses = TrainingRows(train).todays_candidates(lambda values: values[:1]).clauses
-    terms = [clause for clause in clauses if not isinstance(clause, Comparison)]
+    terms: list[Leaf] = [clause for clause in clauses if not isinstance(clause, Comparison)]
     numbers = [f for f, _ in features(train.table) if history or f.kind is Kind.VALUE]
     known = _columns(numbers, terms, train.table)[train.rows].dropna(axis=1, how="all")
     # Where no training row has two readings, the lowest is the highest.
@@ -37,7 +38,7 @@ def jrip(trial: Trial, *, history: bool = False, afresh: bool = False) -> weka.R
         unseen = _columns(numbers, terms, trial.test.table)
         result = weka.jrip(known, positive, unseen, train.miss_cost, train.seed)
         path.write_bytes(pickle.dumps(result))
-    return pickle.loads(path.read_bytes())
+    return cast(weka.Result, pickle.loads(path.read_bytes()))
 
 
 def _columns(numbers: list[Feature], terms: list[Leaf], table: Table) -> pd.DataFrame:

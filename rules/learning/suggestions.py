@@ -18,8 +18,6 @@ from rules.learning.risk import RiskModel
 
 MOST_SUGGESTIONS = 5
 MOST_ADDITIONS = 3
-# The part of an added clause's rarity that its evidence must exceed.
-DOUBT = 0.7
 
 Kind = Literal["add", "move", "drop"]
 
@@ -86,7 +84,7 @@ def _additions(pool: Pool, fired: Mask) -> Iterator[Leaf]:
 
     Any clause makes a poor rule cheaper, merely by making it fire less.
     """
-    net = RiskModel(pool, pack(fired[pool.index])).evidence - DOUBT * pool.rarity
+    net = RiskModel(pool, pack(fired[pool.index])).evidence - pool.rarity
     order = np.argsort(-net, kind="stable")[: (net > 0).sum()]
     _, first = np.unique(pool.variable[order], return_index=True)
     for clause in order[np.sort(first)[: 4 * MOST_ADDITIONS]].tolist():
