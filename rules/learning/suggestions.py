@@ -65,7 +65,7 @@ def suggest(problem: Problem, rule: Rule) -> list[Suggestion]:
         offer(number, "drop", _replaced(rule.clauses, leaf, None))
         for moved in _moves(leaf, problem):
             offer(number, "move", _replaced(rule.clauses, leaf, moved))
-    for clause in _additions(pool, now if rule.clauses else rows):
+    for clause in _additions(pool, now if rule.clauses else rows, table):
         # A stricter threshold on what the rule already compares is a move.
         if _subject(clause) not in map(_subject, rule.clauses):
             offer(_subject(clause), "add", (*rule.clauses, clause))
@@ -79,7 +79,7 @@ def _pool(table: Table, question: _Question) -> Pool:
     return make_pool(question.problem)
 
 
-def _additions(pool: Pool, fired: Mask) -> Iterator[Leaf]:
+def _additions(pool: Pool, fired: Mask, table: Table) -> Iterator[Leaf]:
     """The most telling clause on each variable, of those that tell more than luck would.
 
     Any clause makes a poor rule cheaper, merely by making it fire less.
@@ -88,7 +88,13 @@ def _additions(pool: Pool, fired: Mask) -> Iterator[Leaf]:
     order = np.argsort(-net, kind="stable")[: (net > 0).sum()]
     _, first = np.unique(pool.variable[order], return_index=True)
     for clause in order[np.sort(first)[: 4 * MOST_ADDITIONS]].tolist():
-        yield pool.candidates.clauses[clause]
+        leaf = pool.candidates.clauses[clause]
+        info = table.variables.get(
+            leaf.feature.name if isinstance(leaf, Comparison) else leaf.variable
+        )
+        # An attribute repeats on all of a patient's rows, which overstates its evidence.
+        if not (info and info.is_attribute) or net[clause] > pool.rarity[clause]:
+            yield leaf
 
 
 def _moves(leaf: Leaf, problem: Problem) -> Iterator[Leaf]:
