@@ -83,12 +83,18 @@ class Figures:
     events: int
     events_caught: int
     events_missed: int
+    events_without_rows: int
     events_caught_ahead: int
     patients_with_events: int
     patients_caught: int
     median_notice_days: float | None
     break_even_miss_cost: float | None
     intervals: Intervals | None = None
+
+    @property
+    def loses(self) -> bool:
+        """Costs more than never alerting, or than always alerting."""
+        return self.cost > min(self.never_alert_cost, self.always_alert_cost)
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -122,6 +128,7 @@ class Scorer:
         self._days = self._by_patient(table.patient[first_of_day])
         self._positives = self._by_patient(table.patient[labels.positive])
         self._events = self._by_patient(labels.event_patient)
+        self._without_rows = int((self.notice(labels.positive) < 0).sum())
         self._judged = len(judged)
         self._left_out = int(self.patients[table.patient].sum()) - len(judged)
 
@@ -165,6 +172,7 @@ class Scorer:
             events=len(self.events),
             events_caught=len(notice_days),
             events_missed=int((notice < 0).sum()),
+            events_without_rows=self._without_rows,
             events_caught_ahead=int((notice > 0).sum()),
             patients_with_events=int(np.count_nonzero(self._events)),
             patients_caught=int(np.count_nonzero(caught)),

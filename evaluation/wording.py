@@ -52,7 +52,10 @@ def against_never(figures: Figures) -> str:
     if figures.cost == figures.never_alert_cost:
         return f"Costs the same as never alerting: {cost}."
     side = "less" if figures.cost < figures.never_alert_cost else "more"
-    return f"Costs {side} than never alerting: {cost} against {never}."
+    text = f"Costs {side} than never alerting: {cost} against {never}."
+    if side == "less" and figures.loses:
+        return f"{text} But always alerting costs only {number(figures.always_alert_cost)}."
+    return text
 
 
 @register.filter
@@ -93,6 +96,8 @@ def summary(figures: Figures, words: Vocabulary) -> str:
             f"Caught before the {words.event}'s own {words.row}: {figures.events_caught_ahead:,}.",
             f"Precision {percent(figures.precision)} ({figures.tp:,} of {figures.alerts:,}), "
             f"recall {percent(figures.recall)} ({figures.tp:,} of {positives:,}).",
-            f"{against_never(figures)} Always alerting costs {number(figures.always_alert_cost)}.",
+            against_never(figures),
+            f"A miss costs {number(figures.miss_cost, 2)}, "
+            f"and always alerting {number(figures.always_alert_cost)}.",
         ]
     )

@@ -1,11 +1,12 @@
 from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_required
-from django.urls import include, path
+from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
+from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
 from patients.api import Cohorts, Patients
@@ -36,4 +37,5 @@ urlpatterns = [
     path("api/v1/", include(api.urls)),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/docs/", login_required(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+    re_path("^api/", no_such_call),
 ]

@@ -45,6 +45,8 @@ class Kind(StrEnum):
 
 STATISTICS = (Kind.MIN, Kind.MAX, Kind.MEAN, Kind.SD, Kind.SKEW, Kind.SLOPE)
 WINDOWED = (*STATISTICS, Kind.LAST, Kind.AGO, Kind.EVENTS)
+# These are on the scale of the variable itself.
+ON_OWN_SCALE = (Kind.VALUE, Kind.MIN, Kind.MAX, Kind.MEAN, Kind.LAST, Kind.AGO)
 OVER_GROUP = (Kind.TOTAL, Kind.COUNT)
 OVER_EVENTS = (Kind.DAYS_SINCE_EVENT, Kind.EVENTS)
 

@@ -119,14 +119,12 @@ def usual_threshold(finding: str, info: VariableInfo, opened: OpenStudy) -> floa
     )
 
 
-def create_baseline(
-    *, by: Actor, study: Study, mapping: Mapping[str, Mapped] | None = None
-) -> RuleSet:
-    """`mapping` overrides the proposed one. A condition with an unmapped finding is left out."""
+def baseline_rules(study: Study, mapping: Mapping[str, Mapped]) -> tuple[list[Rule], list[str]]:
+    """The rules, and the conditions left out for an unmapped finding."""
     opened = open_study(study)
-    if unknown := (mapping or {}).keys() - FINDINGS:
+    if unknown := mapping.keys() - FINDINGS:
         raise Refusal(f"“{unknown.pop()}” is not a finding. Choose from {', '.join(FINDINGS)}.")
-    chosen = proposed_mapping(opened) | dict(mapping or {})
+    chosen = proposed_mapping(opened) | dict(mapping)
     clauses = {
         name: _clause(name, mapped, opened) for name, mapped in chosen.items() if mapped.variable
     }
@@ -138,9 +136,17 @@ def create_baseline(
                 tuple(c[0] if len(c) == 1 else Group(1, c) for c in found),
                 Consequence(instruction=problem),
             )
-            rules.append((checked(rule, study), Status.ACCEPTED))
+            rules.append(checked(rule, study))
         else:
             left_out.append(in_words(parts))
+    return rules, left_out
+
+
+def create_baseline(
+    *, by: Actor, study: Study, mapping: Mapping[str, Mapped] | None = None
+) -> RuleSet:
+    """`mapping` overrides the proposed one."""
+    rules, left_out = baseline_rules(study, mapping or {})
     if not rules:
         raise Refusal(
             "None of the seven conditions has all its findings. Choose a variable for more of them."
@@ -150,7 +156,7 @@ def create_baseline(
         study=study,
         name="Expert baseline",
         origin=RuleSet.Origin.BASELINE,
-        rules=rules,
+        rules=[(rule, Status.ACCEPTED) for rule in rules],
         provenance={"left_out": left_out},
     )
 

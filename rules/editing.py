@@ -17,7 +17,7 @@ from rules.language.documents import MOST_RULES, Document
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
 from rules.language.structure import Rule
-from rules.models import Entry, RuleSet, State, Status, Version
+from rules.models import Entry, RuleSet, State, Status, Verdict, Version
 from rules.workbench import Workbench
 
 VERBS = {Status.ACCEPTED: "Accepted", Status.REMOVED: "Removed", Status.PROPOSED: "Reopened"}
@@ -67,7 +67,7 @@ def checked(rule: Rule, study: Study) -> Rule:
 def read_rules(text: str, study: Study) -> list[Rule]:
     document, opened = Document.read(text), open_study(study)
     made_for = set(map(name_key, document.event_types))
-    if made_for and made_for != set(map(name_key, opened.event_types)):
+    if made_for and made_for.isdisjoint(map(name_key, opened.event_types)):
         raise Refusal(
             f"The rules were made for {', '.join(document.event_types)}, and this study foresees "
             f"{', '.join(opened.event_types)}. To use them, take the events out of the file."
@@ -104,7 +104,9 @@ def create_rule_set(
         RuleSet.Origin.BASELINE: "Made the baseline",
         RuleSet.Origin.COPIED: f"Copied {parent}",
     }
-    _save(by, rule_set, 1, entries, summary.get(origin, str(origin.label)), is_edit=is_edit)
+    first = _save(by, rule_set, 1, entries, summary.get(origin, str(origin.label)), is_edit=is_edit)
+    if parent and not parent.was_approved(before=rule_set.at):
+        _carry_verdicts(parent, first)
     return rule_set
 
 
@@ -158,6 +160,7 @@ def change_rule(
     rule: Rule | None = None,
     status: Status | None = None,
     reason: str = "",
+    is_edit: bool = True,
 ) -> Version:
     """`version` is the one that the user saw. Others' changes to other rules are no conflict."""
     latest = open_draft(by, rule_set)
@@ -180,15 +183,19 @@ def change_rule(
         (latest.entries | {key: new}).values(),
         f"{verb} rule {key}",
         reason,
+        is_edit=is_edit,
     )
 
 
 @transaction.atomic
 def restore_version(*, by: Actor, rule_set: RuleSet, number: int, version: int) -> Version:
-    """Go back to version `number`. Rules added since then stay in the set, removed."""
+    """Go back to version `number`. Later rules stay in the set, removed unless safety nets."""
     latest = open_draft(by, rule_set)
     refuse_if_outdated(latest, version)
-    removed = {key: replace(entry, status=Status.REMOVED) for key, entry in latest.entries.items()}
+    removed = {
+        key: entry if entry.rule.safety_net else replace(entry, status=Status.REMOVED)
+        for key, entry in latest.entries.items()
+    }
     entries = removed | version_numbered(rule_set, number).entries
     return _save(
         by, rule_set, latest.number + 1, entries.values(), f"Went back to version {number}"
@@ -211,6 +218,16 @@ def open_draft(by: Actor, rule_set: RuleSet) -> Version:
             f"These rules are {rule_set.state} and cannot change. Copy them into a new draft."
         )
     return rule_set.latest()
+
+
+def _carry_verdicts(parent: RuleSet, first: Version) -> None:
+    """Or a copy would leave an objection behind."""
+    keys = {entry.rule: entry.key for entry in first.entries.values()}
+    entries = parent.latest().entries
+    for verdict in Verdict.objects.filter(version__rule_set=parent):
+        if key := keys.get(entries[verdict.key].rule):
+            verdict.pk, verdict.version, verdict.key = None, first, key
+            verdict.save()
 
 
 def _save(

@@ -3,19 +3,23 @@
 from dataclasses import asdict, dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from core.formats import counted
-from core.models import audit
+from core.models import AuditRecord, audit
 from core.rights import Actor, Right, require
 from evaluation.figures import Difference, Figures
 from evaluation.frozen import held_out_but_seen, open_study
+from evaluation.models import Side
+from patients.models import Cohort
+from rules.baseline import baseline_rules
 from rules.editing import refuse_if_outdated
 from rules.insight.scoring import conditions_of, figures_of, firing
+from rules.language.structure import Rule
 from rules.models import Look, RuleSet, Version
 
 # With fewer, resampling patients gives intervals that are too narrow to trust.
 FEWEST_EVENTS, FEWEST_PATIENTS = 10, 5
+SCORED_ALL = "scored rules on all patients of"
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,7 @@ class Check:
     figures: Figures
     rivals: list[Rival]
     enough_events: bool
+    has_baseline: bool
     seen_patients: int
     conclusion: str
 
@@ -47,9 +52,16 @@ def check_held_out(*, by: Actor, rule_set: RuleSet, version: int | None = None) 
     figures = figures_of(scorer, latest.active, intervals=True)
     enough = figures.events >= FEWEST_EVENTS and figures.patients_with_events >= FEWEST_PATIENTS
 
-    versions = {"As learned": rule_set.as_learned(), "Expert baseline": rule_set.baseline()}
+    learned, baseline = rule_set.as_learned(), _baseline(rule_set)
+    others = {
+        "Never alerting": [],
+        "As learned": learned.active if learned else None,
+        "Expert baseline": baseline,
+    }
     rivals = []
-    for name, rules in [("Never alerting", []), *((n, v.active) for n, v in versions.items() if v)]:
+    for name, rules in others.items():
+        if rules is None:
+            continue
         difference = scorer.difference(fired, firing(opened.table, rules))
         finding = _finding(difference) if enough else "too few events to tell"
         rivals.append(Rival(name, figures_of(scorer, rules, intervals=True), difference, finding))
@@ -61,14 +73,25 @@ def check_held_out(*, by: Actor, rule_set: RuleSet, version: int | None = None) 
         conclusion = f"The held-out patients had {events}: too few to tell whether the rules help."
     else:
         conclusion = f"Against never alerting, on held-out patients: {rivals[0].finding}."
-    check = Check(figures, rivals, enough, held_out_but_seen(rule_set.study), conclusion)
+    check = Check(
+        figures, rivals, enough, bool(baseline), held_out_but_seen(rule_set.study), conclusion
+    )
     audit(by, "checked held-out patients for", rule_set, rule_set.cohort_id, version=latest.number)
     return latest.looks.create(by=by, result=asdict(check))
 
 
-def looks_at_cohort(rule_set: RuleSet) -> QuerySet[Look]:
+def has_held_out(cohort: Cohort) -> bool:
+    return Side.objects.filter(patient__cohort=cohort, held_out=True).exists()
+
+
+def looks_at_cohort(rule_set: RuleSet) -> int:
     """Held-out patients are the same in every study, so every look wears them out."""
-    return Look.objects.filter(version__rule_set__cohort=rule_set.cohort_id)
+    scores = AuditRecord.objects.filter(
+        cohort=rule_set.cohort_id, action=SCORED_ALL, details__held_out=True
+    )
+    return (
+        Look.objects.filter(version__rule_set__cohort=rule_set.cohort_id).count() + scores.count()
+    )
 
 
 def look_at(version: Version) -> Look | None:
@@ -78,6 +101,14 @@ def look_at(version: Version) -> Look | None:
     )
     wanted = conditions_of(version.active)
     return next((look for look in looks if conditions_of(look.version.active) == wanted), None)
+
+
+def _baseline(rule_set: RuleSet) -> list[Rule] | None:
+    """The study's own, or else the one that the cohort's variables suggest."""
+    if rule_set.origin == RuleSet.Origin.BASELINE:
+        return None
+    made = rule_set.baseline()
+    return (made.active if made else baseline_rules(rule_set.study, {})[0]) or None
 
 
 def _finding(difference: Difference) -> str:

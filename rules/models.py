@@ -1,6 +1,7 @@
 """Rule sets. All that happens to one is a new row with its user and time; only `state` changes."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from django.db import models
@@ -9,6 +10,7 @@ from django.urls import reverse
 from core.models import Authored, InCohort
 from core.rights import Right
 from evaluation.figures import Figures
+from evaluation.frozen import open_study
 from evaluation.models import Study
 from patients.models import Cohort
 from rules.language.documents import Document
@@ -96,6 +98,10 @@ class RuleSet(InCohort, Authored):
         """Wait for other writers, and take on the state that they left."""
         self.state = RuleSet.objects.select_for_update(no_key=True).get(pk=self.pk).state
 
+    def was_approved(self, before: datetime) -> bool:
+        approvals = Transition.objects.filter(version__rule_set=self, state=State.APPROVED)
+        return approvals.filter(at__lt=before).exists()
+
     def as_learned(self) -> "Version | None":
         if self.origin == self.Origin.LEARNED:
             return self.versions.get(number=1)
@@ -126,7 +132,7 @@ class Version(Authored):
     summary = models.TextField()
     reason = models.TextField(blank=True)
     rules = models.JSONField(help_text="Each with key, text and status, in ranked order.")
-    is_edit = models.BooleanField(help_text="False where a learner or a copy chose the rules.")
+    is_edit = models.BooleanField(help_text="Whether it makes an author of its user.")
 
     class Meta:
         ordering = ["-number"]
@@ -149,7 +155,9 @@ class Version(Authored):
         return [entry.rule for entry in self.entries.values() if entry.is_active]
 
     def document(self) -> Document:
-        return Document.of(self.active, self.rule_set.cohort.step, self.rule_set.study.event_types)
+        study = self.rule_set.study
+        event_types = open_study(study).event_types
+        return Document.of(self.active, study.cohort.step, event_types, study.horizon)
 
 
 class Transition(Authored):
@@ -182,7 +190,7 @@ class Look(Authored):
 
 
 class Verdict(Authored):
-    """A reviewer's opinion of one rule. Their latest holds."""
+    """A reviewer's opinion of one rule."""
 
     class Choice(models.TextChoices):
         KEEP = "keep"
@@ -191,6 +199,7 @@ class Verdict(Authored):
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="verdicts")
     key = models.PositiveIntegerField()
+    text = models.TextField(help_text="The rule as it was judged.")
     choice = models.CharField(max_length=20, choices=Choice)
     comment = models.TextField(blank=True)
     settles = models.BooleanField(default=False, help_text="The outcome of a disagreement.")

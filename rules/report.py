@@ -1,5 +1,6 @@
 """What a validation report says. It shows held-out figures only once someone has looked."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,10 @@ NOTICE_BANDS = 8
 
 @dataclass(frozen=True)
 class NoticeBand:
-    """Events whose first alert came this far ahead, or more but less than the next band."""
+    """Events whose first alert came within this span ahead."""
 
     days: float
+    up_to_days: float
     events: int
 
 
@@ -41,7 +43,6 @@ class Report:
     development: Results
     held_out: Results | None
     cross_validated: Figures | None
-    banded: bool
     looks: int
     sample_size: SampleSize | None
     planning_basis: Figures
@@ -51,15 +52,16 @@ def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
     version = rule_set.latest()
     fired, look = firing(bench.table, version.active), look_at(version)
     clock = bench.table.clock
-    width = clock.steps_in(bench.opened.horizon) // NOTICE_BANDS + 1
+    ahead, days = clock.steps_in(bench.opened.horizon), clock.length.days
+    width = ahead // NOTICE_BANDS + 1
 
     def results(scorer: Scorer) -> Results:
         figures, notice = scorer.figures(fired, intervals=True), scorer.notice(fired)
         # The event's own step is a band by itself, since it gives no notice.
         starts = np.where(notice > 0, (notice - 1) // width * width + 1, 0)[notice >= 0]
         bands = [
-            NoticeBand(float(start * clock.length.days), int(count))
-            for start, count in zip(*np.unique(starts, return_counts=True), strict=True)
+            NoticeBand(start * days, min(start + width - 1, ahead) * days if start else 0, count)
+            for start, count in sorted(Counter(starts.tolist()).items())
         ]
         return Results(figures, bands, subgroups(scorer, fired), costs(figures))
 
@@ -75,8 +77,7 @@ def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
         development=development,
         held_out=held_out,
         cross_validated=rule_set.cross_validated,
-        banded=width > 1,
-        looks=looks_at_cohort(rule_set).count(),
+        looks=looks_at_cohort(rule_set),
         sample_size=sample_size(basis, margin),
         planning_basis=basis,
     )

@@ -13,10 +13,13 @@ from core.rights import Right, require
 from evaluation.frozen import open_study
 from rules.editing import refuse_if_outdated
 from rules.held_out import look_at
+from rules.insight.explanation import beyond_range
 from rules.insight.scoring import figures_of
+from rules.keeping import dropped_nets
 from rules.models import RELEASED, RuleSet, State, Status, Transition, Version
 from rules.released import changed_since_study
 from rules.verdicts import opinions_on
+from rules.workbench import Workbench
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ def move(
         raise Conflict(f"“{MOVES[to].label}” is not possible while the rules are {rule_set.state}.")
     if found := list(obstacles(by, latest, to)):
         raise (PermissionDenied if OWN_WORK in found else Refusal)(" ".join(found))
-    if to is State.SUBMITTED and not reason.strip() and (doubt := needs_reason(latest)):
-        raise Refusal(f"{doubt} Give a reason to submit them all the same.")
+    if not reason.strip() and (doubts := needs_reason(latest, to)):
+        raise Refusal(f"{' '.join(doubts)} Give a reason to go on all the same.")
     if to in RELEASED:
         for earlier in rule_set.cohort.rule_sets.filter(state=to):
             _enter(by, earlier.latest(), State.RETIRED, f"Replaced by {rule_set}.")
@@ -69,14 +72,21 @@ def obstacles(user: User, version: Version, to: State) -> Iterator[str]:
             yield f"Accept or remove {_rules(undecided)}."
         if empty := [entry.key for entry in active if not entry.rule.clauses]:
             yield f"Give {_rules(empty)} a clause, or remove it."
+        table = open_study(rule_set.study).table
+        if impossible := [entry.key for entry in active if beyond_range(entry.rule, table)]:
+            yield f"Mend {_rules(impossible)}: a threshold lies outside the plausible range."
         if not look_at(version):
             yield "Check these rules on the held-out patients."
     if to is State.APPROVED and user.pk in authors(rule_set):
         yield OWN_WORK
     if to in (State.SUBMITTED, State.APPROVED):
-        disputed = [each.entry.key for each in opinions_on(rule_set) if each.disagree]
-        if disputed:
+        opinions = opinions_on(rule_set)
+        if disputed := [each.entry.key for each in opinions if each.disagree]:
             yield f"Settle the reviewers' disagreement on {_rules(disputed)}."
+        if opposed := [
+            each.entry.key for each in opinions if each.objected_to and not each.disagree
+        ]:
+            yield f"The last verdict on {_rules(opposed)} objects. Remove it, or judge it again."
     if to in RELEASED and (changed := changed_since_study(version)):
         yield (
             f"Since the study, the range, unit or group of {', '.join(changed)} has changed, so "
@@ -84,17 +94,23 @@ def obstacles(user: User, version: Version, to: State) -> Iterator[str]:
         )
 
 
-def needs_reason(version: Version) -> str:
-    """Why submitting takes a written reason, if it does."""
-    look = look_at(version)
-    if look and not look.figures.patients:
-        return "No patient was held out to check these rules."
-    if look and look.figures.cost > look.figures.never_alert_cost:
-        return "On held-out patients these rules cost more than never alerting."
-    figures = figures_of(open_study(version.rule_set.study).development, version.active)
-    if figures.cost > figures.never_alert_cost:
-        return "On development patients these rules cost more than never alerting."
-    return ""
+def needs_reason(version: Version, to: State) -> list[str]:
+    """Why this step takes a written reason, if it does."""
+    bench, doubts = Workbench(version.rule_set.study), []
+    if to is State.SUBMITTED:
+        look, development = look_at(version), figures_of(bench.scorer, version.active)
+        if look and not look.figures.patients:
+            doubts.append("No patient was held out to check these rules.")
+        for whose, figures in [("held-out", look and look.figures), ("development", development)]:
+            if figures and figures.loses:
+                rival = "never" if figures.cost > figures.never_alert_cost else "always"
+                doubts.append(f"On {whose} patients these rules cost more than {rival} alerting.")
+    if to in (State.SUBMITTED, State.LIVE):
+        doubts += [
+            f"They lack what the live rules have. {bench.speaker.rule(net)}"
+            for net in dropped_nets(version)
+        ]
+    return doubts
 
 
 def authors(rule_set: RuleSet) -> set[int | None]:
@@ -102,12 +118,8 @@ def authors(rule_set: RuleSet) -> set[int | None]:
     submissions = transitions_of(rule_set).filter(state=State.SUBMITTED)
     found: set[int | None] = {*rule_set.versions.filter(is_edit=True).values_list("by", flat=True)}
     found |= {*submissions.values_list("by", flat=True)}
-    parent = rule_set.parent
-    if (
-        parent
-        and not transitions_of(parent).filter(state=State.APPROVED, at__lt=rule_set.at).exists()
-    ):
-        found |= authors(parent)
+    if rule_set.parent and not rule_set.parent.was_approved(before=rule_set.at):
+        found |= authors(rule_set.parent)
     return found
 
 

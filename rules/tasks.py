@@ -17,12 +17,14 @@ from patients.data import Mask
 from patients.words import words_of
 from rules.editing import add_rules, create_rule_set
 from rules.insight.scoring import figures_of
+from rules.keeping import rules_to_keep
 from rules.language.checks import variable_named
+from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
 from rules.language.structure import Rule
 from rules.learning.problem import Problem, Progress
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS, learn
-from rules.models import Entry, RuleSet, Status, Version
+from rules.models import RuleSet, Status
 
 
 @dataclass(frozen=True)
@@ -72,12 +74,12 @@ def start_learning(
     *, by: Actor, study: Study, steering: Steering, keep: RuleSet | None = None
 ) -> Job:
     """Learn a new rule set, which begins with the accepted rules of `keep`."""
-    return _send(_job(by, learn_rules.name, study, steering, *rules_to_keep(study, keep)))
+    return _send(_job(by, learn_rules.name, study, steering, keep))
 
 
 def learn_now(*, by: Actor, study: Study, steering: Steering | None = None) -> RuleSet:
     """The same job, in this process."""
-    job = _job(by, learn_rules.name, study, steering or Steering(), *rules_to_keep(study, None))
+    job = _job(by, learn_rules.name, study, steering or Steering())
     learn_rules(job.pk)
     job.refresh_from_db()
     if not job.result:
@@ -87,14 +89,11 @@ def learn_now(*, by: Actor, study: Study, steering: Steering | None = None) -> R
 
 def start_finding_rule(*, by: Actor, rule_set: RuleSet) -> Job:
     """Propose one more rule in this draft, for the events that its rules miss."""
-    latest = rule_set.latest()
-    steering = Steering.of(rule_set)
-    kept = [entry for entry in latest.entries.values() if entry.is_active]
-    return _send(_job(by, find_rule.name, rule_set.study, steering, latest, kept))
+    return _send(_job(by, find_rule.name, rule_set.study, Steering.of(rule_set), rule_set))
 
 
 def start_trade_off(*, by: Actor, study: Study, steering: Steering) -> Job:
-    return _send(_job(by, explore_trade_off.name, study, steering, *rules_to_keep(study, None)))
+    return _send(_job(by, explore_trade_off.name, study, steering))
 
 
 @shared_task
@@ -112,41 +111,22 @@ def explore_trade_off(job_id: int) -> None:
     jobs.run(job_id, _explore)
 
 
-def rules_to_keep(study: Study, keep: RuleSet | None) -> tuple[Version | None, list[Entry]]:
-    """The accepted rules of `keep`, and safety nets in any case.
-
-    Without `keep`, the safety nets are those of the cohort's set that last had one saved.
-    """
-    with_nets = Version.objects.filter(
-        rule_set__cohort=study.cohort_id, rules__icontains="safety_net if "
-    )
-    last = with_nets.order_by("pk").last()
-    if not (source := keep or (last and last.rule_set)):
-        return None, []
-    latest = source.latest()
-    active = [entry for entry in latest.entries.values() if entry.is_active]
-    return latest, [
-        e for e in active if e.rule.safety_net or (keep and e.status is Status.ACCEPTED)
-    ]
-
-
 def _job(
-    by: Actor,
-    task: str,
-    study: Study,
-    steering: Steering,
-    source: Version | None,
-    kept: list[Entry],
+    by: Actor, task: str, study: Study, steering: Steering, source: RuleSet | None = None
 ) -> Job:
     steering.problem(study, [])  # Refuse bad settings now, not in the worker.
+    if source and task == find_rule.name:
+        kept = [(e.rule, e.status) for e in source.latest().entries.values() if e.is_active]
+    else:
+        kept = rules_to_keep(study, source)
     return jobs.create_job(
         by=by,
         cohort_id=study.cohort_id,
         task=task,
         study=study.pk,
         steering=asdict(steering),
-        version=source and source.pk,
-        kept=[entry.key for entry in kept],
+        rule_set=source and source.pk,
+        kept=[(rule_text(rule), status) for rule, status in kept],
     )
 
 
@@ -162,11 +142,14 @@ class _Order:
         self.study = Study.objects.get(pk=job.arguments["study"])
         self.opened = open_study(self.study)
         self.steering = Steering(**job.arguments["steering"])
-        self.source = Version.objects.filter(pk=job.arguments["version"]).first()
-        self.kept = [self.source.entries[key] for key in job.arguments["kept"] if self.source]
-        self.problem = self.steering.problem(self.study, (entry.rule for entry in self.kept))
+        self.source = RuleSet.objects.filter(pk=job.arguments["rule_set"]).first()
+        self.kept = [(parse_rule(text), Status(status)) for text, status in job.arguments["kept"]]
+        self.problem = self.steering.problem(self.study, (rule for rule, _ in self.kept))
 
     def cross_validated(self, out_of_fold: Mask | None) -> dict[str, Any] | None:
+        """None beside kept rules: they were chosen on these patients, and would flatter it."""
+        if not all(rule.safety_net for rule in self.problem.kept):
+            return None
         scorer = self.opened.development.varied(whose=Whose.CROSS_VALIDATED)
         return (
             None if out_of_fold is None else scorer.figures(out_of_fold, intervals=True).as_dict()
@@ -176,10 +159,9 @@ class _Order:
 def _learn(job: Job, progress: Progress) -> jobs.Store:
     order = _Order(job)
     learned = learn(order.problem, order.steering.learner, progress)
-    kept = [(entry.rule, entry.status) for entry in order.kept]
+    kept = order.kept
     provenance = {
         "steering": asdict(order.steering),
-        "kept": len(kept),
         "fit_seconds": learned.fit_seconds,
         "cross_validated": order.cross_validated(learned.out_of_fold),
         "recurrence": dict(enumerate(learned.recurrence, start=len(kept) + 1)),
@@ -191,7 +173,7 @@ def _learn(job: Job, progress: Progress) -> jobs.Store:
             name=order.steering.title,
             origin=RuleSet.Origin.LEARNED,
             rules=[*kept, *((rule, Status.PROPOSED) for rule in learned.rules)],
-            parent=order.source.rule_set if order.source and kept else None,
+            parent=order.source,
             provenance=provenance,
         ).pk,
         "found": len(learned.rules),
@@ -201,9 +183,9 @@ def _learn(job: Job, progress: Progress) -> jobs.Store:
 def _find(job: Job, progress: Progress) -> jobs.Store:
     order = _Order(job)
     assert order.source
-    rule_set, scorer = order.source.rule_set, order.opened.development
+    rule_set, scorer = order.source, order.opened.development
     progress(0.1, f"Searching for a rule for the {order.opened.words.event}s still missed.")
-    tried = {entry.rule.clauses for entry in order.source.entries.values()}
+    tried = {entry.rule.clauses for entry in rule_set.latest().entries.values()}
     kept = order.problem.kept
     caught = figures_of(scorer, kept).events_caught
     found = [

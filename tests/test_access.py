@@ -36,7 +36,7 @@ def routes(cohort, study, draft, reviewer):
     }
     found = {}
     for route in patterns():
-        if not route.startswith("/admin/"):
+        if not route.startswith("/admin/") and route != "/api/":
             bare = re.sub(r"\(\?P<\w+>[^)]*\)|<[^>]*>", "*", route)
             url = re.sub(r"([\w-]+)/\*", lambda match: f"{match[1]}/{ids.get(match[1], 1)}", bare)
             found[url] = "*" in bare

@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 
 from core.models import User
 from evaluation.models import Study
+from rules.held_out import looks_at_cohort
 from tests.cohorts import SHARED, needs_shared
 
 
@@ -52,9 +53,15 @@ def test_score_names_a_clause_that_holds_nowhere_at_this_site(cohort, rules):
     assert scored["warnings"] == ['Line 1: tumour = "lung" holds nowhere in this cohort.']
 
 
+def test_score_says_when_its_horizon_differs_and_counts_as_a_look(draft, rules):
+    scored = ews("score", "ward", rules("# horizon: 1d\nif pain >= 60 then call"), "--json")
+    assert scored["warnings"] == ["The rules were made for --horizon 1d, and are scored at 3d."]
+    assert looks_at_cohort(draft) == 1
+
+
 def test_rules_made_for_other_events_are_refused_until_the_user_chooses(cohort, rules):
     file = rules('# events: ["death"]\nif pain >= 60 then call')
-    with pytest.raises(CommandError, match=r"no event “death”.*--event-type"):
+    with pytest.raises(CommandError, match=r"made for death.*--event-type"):
         ews("score", "ward", file)
     assert ews("score", "ward", file, "--event-type", "Unplanned visit", "--json")["events"] == 20
 

@@ -5,9 +5,10 @@ from typing import Any, ClassVar, cast
 from django.db.models import QuerySet
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
+from rest_framework.serializers import BaseSerializer, Serializer
 from rest_framework.viewsets import GenericViewSet
 
+from core.errors import Refusal, nearest
 from core.models import InCohort, User
 
 
@@ -40,6 +41,13 @@ class CohortViewSet(GenericViewSet[Any]):
             data=request.query_params if request.method in SAFE_METHODS else request.data,
             context=self.get_serializer_context(),
         )
+        if (
+            isinstance(body, Serializer)
+            and request.method not in SAFE_METHODS
+            and isinstance(request.data, dict)
+        ):
+            for name in sorted(request.data.keys() - {*body.fields, "csrfmiddlewaretoken"}):
+                raise Refusal(f"This call takes no “{name}”.{nearest(name, body.fields.keys())}")
         body.is_valid(raise_exception=True)
         return body.validated_data
 

@@ -48,17 +48,16 @@ class Moved(Authored):
 
 
 class Opinion(Authored):
-    version = serializers.IntegerField(source="version.number")
+    text = serializers.CharField(help_text="The rule as it was judged.")
     choice = serializers.CharField()
     comment = serializers.CharField()
+    settles = serializers.BooleanField()
 
 
-class Sheet(Answer):
+class Opinions(Answer):
     key = serializers.IntegerField(source="entry.key")
-    own = Opinion(allow_null=True)
-    others = Opinion(many=True)
+    verdicts = Opinion(many=True)
     hidden = serializers.IntegerField(help_text="Verdicts that you see after giving your own.")
-    settlement = Opinion(allow_null=True)
     disagree = serializers.BooleanField()
 
 
@@ -67,6 +66,7 @@ class Checked(describing(Figures)):  # type: ignore[misc]
 
     rivals = describing(Rival)(many=True)
     enough_events = serializers.BooleanField()
+    has_baseline = serializers.BooleanField()
     seen_patients = serializers.IntegerField(help_text="Used by a study with no held-out share.")
     conclusion = serializers.CharField()
     looks = serializers.IntegerField(
@@ -133,5 +133,5 @@ def whole(rule_set: RuleSet) -> dict[str, Any]:
         "rules": latest.rules,
         "development": Workbench(rule_set.study).figures(latest.active).as_dict(),
         "transitions": Moved(transitions_of(rule_set), many=True).data,
-        "looks": looks_at_cohort(rule_set).count(),
+        "looks": looks_at_cohort(rule_set),
     }

@@ -22,7 +22,7 @@ from rules.language.parser import parse_rule
 from rules.models import Look, RuleSet, State, Status
 from rules.pages.records import rules_file
 from rules.report import Report, report_on
-from rules.verdicts import give_verdict, sheets_for
+from rules.verdicts import give_verdict, opinions_seen_by
 from rules.workbench import Workbench
 
 
@@ -116,11 +116,11 @@ class RuleSets(mixins.ListModelMixin, CohortViewSet):
         """Propose one more rule in this draft, for the events still missed."""
         return accepted(tasks.start_finding_rule(by=self.user, rule_set=self.get_object()))
 
-    @extend_schema(responses=answers.Sheet(many=True))
+    @extend_schema(responses=answers.Opinions(many=True))
     @action(detail=True)
     def verdicts(self, request: Request, pk: str) -> Response:
         """Verdicts by rule. A reviewer sees the others' on a rule after giving their own."""
-        return self.paged(sheets_for(self.user, self.get_object()), answers.Sheet)
+        return self.paged(opinions_seen_by(self.user, self.get_object()), answers.Opinions)
 
     @extend_schema(request=bodies.GiveVerdict, responses={201: answers.Opinion})
     @verdicts.mapping.post
@@ -139,9 +139,7 @@ class RuleSets(mixins.ListModelMixin, CohortViewSet):
         result = dict(
             check_held_out(by=self.user, rule_set=rule_set, **self.read(bodies.Seen)).result
         )
-        return Response(
-            result.pop("figures") | result | {"looks": looks_at_cohort(rule_set).count()}
-        )
+        return Response(result.pop("figures") | result | {"looks": looks_at_cohort(rule_set)})
 
     @extend_schema(responses=answers.Looked(many=True))
     @action(detail=True)

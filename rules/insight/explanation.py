@@ -6,13 +6,14 @@ from itertools import permutations
 
 import numpy as np
 
+from core.errors import nearest
 from evaluation.figures import Figures, Scorer
 from patients.data import fold
-from patients.features import Kind
+from patients.features import ON_OWN_SCALE
 from patients.table import Table
 from rules.insight.scoring import figures_of, firing
 from rules.language.sentences import Speaker
-from rules.language.structure import Category, Clause, Comparison, Rule, leaves
+from rules.language.structure import Category, Clause, Comparison, Leaf, Rule, leaves
 
 # Below this share of a rule's alerts, an overlap is not worth the reader's time.
 NOTABLE_OVERLAP = 0.25
@@ -84,13 +85,20 @@ def explain(
     )
 
 
+def beyond_range(rule: Rule, table: Table) -> list[Leaf]:
+    """The clauses that no plausible reading can satisfy."""
+    return [clause for clause in leaves(rule.clauses) if _out_of_range(clause, table)]
+
+
 def _warnings(rule: Rule, figures: Figures, scorer: Scorer, speaker: Speaker) -> Iterator[str]:
     if not rule.clauses:
         yield "This rule has no clause, so it never alerts. Add a clause, or remove the rule."
         return
-    for leaf in leaves(rule.clauses):
-        if _out_of_range(leaf, scorer.table):
-            yield f"Impossible: “{speaker.clause(leaf)}” lies outside the plausible range."
+    for leaf in beyond_range(rule, scorer.table):
+        yield f"Impossible: “{speaker.clause(leaf)}” lies outside the plausible range."
+    if (test := rule.consequence.measurement) and test.variable not in speaker.variables:
+        hint = nearest(test.variable, speaker.variables)
+        yield f"The cohort does not record “{test.variable}” yet. Check its spelling.{hint}"
     if not figures.alerts:
         yield _why_silent(rule, scorer, speaker)
         return
@@ -120,8 +128,7 @@ def _why_silent(rule: Rule, scorer: Scorer, speaker: Speaker) -> str:
 
 
 def _out_of_range(clause: Clause, table: Table) -> bool:
-    readings = (Kind.VALUE, Kind.MIN, Kind.MAX, Kind.MEAN, Kind.LAST, Kind.AGO)
-    if not isinstance(clause, Comparison) or clause.feature.kind not in readings:
+    if not isinstance(clause, Comparison) or clause.feature.kind not in ON_OWN_SCALE:
         return False
     low, high = table.variables[clause.feature.name].plausible
     candidates = np.array([low, high, np.clip(clause.threshold.value, low, high)])

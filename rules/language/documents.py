@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 
 from core.errors import Refusal
+from patients.clock import Duration
 from patients.table import Table
 from rules.language.checks import check_categories, check_rule
 from rules.language.parser import parse_rule
@@ -14,7 +15,7 @@ from rules.language.structure import Rule
 
 MOST_RULES = 500
 LARGEST_DOCUMENT = 1_000_000
-SETTING = re.compile(r"#\s*(step|events):\s*(\d+(?:d|h|min)|\[.*\])", re.IGNORECASE)
+SETTING = re.compile(r"#\s*(step|horizon|events)\s*:\s*(\d+ ?(?:d|h|min)\b|\[.*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,13 @@ class Document:
     lines: dict[int, str]
     step: str | None = None
     event_types: tuple[str, ...] = ()
+    horizon: str | None = None
 
     @classmethod
-    def of(cls, rules: list[Rule], step: str, event_types: list[str]) -> "Document":
-        return cls(dict(enumerate(map(rule_text, rules), start=1)), step, tuple(event_types))
+    def of(cls, rules: list[Rule], step: str, event_types: list[str], horizon: str) -> "Document":
+        return cls(
+            dict(enumerate(map(rule_text, rules), start=1)), step, tuple(event_types), horizon
+        )
 
     @classmethod
     def read(cls, text: str) -> "Document":
@@ -62,12 +66,14 @@ class Document:
         return rules
 
     def as_text(self) -> str:
-        events = json.dumps(self.event_types, ensure_ascii=False) if self.event_types else "all"
-        return "\n".join([f"# step: {self.step}", f"# events: {events}", *self.lines.values(), ""])
+        events = json.dumps(self.event_types, ensure_ascii=False)
+        settings = [f"# step: {self.step}", f"# horizon: {self.horizon}", f"# events: {events}"]
+        return "\n".join([*settings, *self.lines.values(), ""])
 
     def as_json(self) -> str:
         fields = {
             "step": self.step,
+            "horizon": self.horizon,
             "event_types": self.event_types,
             "rules": [*self.lines.values()],
         }
@@ -77,17 +83,25 @@ class Document:
 def _from_text(text: str) -> Document:
     lines, settings = {}, {}
     for number, line in enumerate(map(str.strip, re.split("\r\n|\r|\n", text)), start=1):
-        if setting := SETTING.fullmatch(line):
+        if setting := SETTING.match(line):
             settings[setting[1].lower()] = setting[2]
         elif line and not line.startswith("#"):
             lines[number] = line
-    return Document(lines, settings.get("step"), _texts(json.loads(settings.get("events", "[]"))))
+    events = _texts(json.loads(settings.get("events", "[]")))
+    return Document(
+        lines, _duration(settings.get("step")), events, _duration(settings.get("horizon"))
+    )
 
 
 def _from_json(text: str) -> Document:
     fields = json.loads(text)
     lines = dict(enumerate(_texts(fields["rules"]), start=1))
-    return Document(lines, fields.get("step"), _texts(fields.get("event_types", [])))
+    events = _texts(fields.get("event_types", []))
+    return Document(lines, _duration(fields.get("step")), events, _duration(fields.get("horizon")))
+
+
+def _duration(value: object) -> str | None:
+    return None if value is None else str(Duration.parse(str(value)))
 
 
 def _texts(value: object) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from functools import cache, lru_cache
 from typing import Any, cast
 
@@ -97,6 +98,8 @@ def parse_rule(text: str) -> Rule:
         ended = getattr(getattr(error, "token", None), "type", "") == "$END"
         at = error.pos_in_stream or 0
         where = "It ends too early" if ended else f"Column {at + 1}: cannot read “{text[at:][:30]}”"
+        if re.match(r"\d,\d", text[max(at - 1, 0) :]):
+            where += ". Numbers take a decimal point"
         example = 'if pain >= 37.5 and `hand-foot syndrome` >= 50 and sex = "f" then call'
         raise Refusal(f"{where}. Write it like this: {example}") from None
 

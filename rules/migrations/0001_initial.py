@@ -118,9 +118,7 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "is_edit",
-                    models.BooleanField(
-                        help_text="False where a learner or a copy chose the rules."
-                    ),
+                    models.BooleanField(help_text="Whether it makes an author of its user."),
                 ),
                 (
                     "by",
@@ -156,6 +154,7 @@ class Migration(migrations.Migration):
                 ),
                 ("at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("key", models.PositiveIntegerField()),
+                ("text", models.TextField(help_text="The rule as it was judged.")),
                 (
                     "choice",
                     models.CharField(

@@ -56,7 +56,6 @@ class ThresholdChart:
 @dataclass(frozen=True)
 class TradePoint:
     miss_cost: float
-    rules: int
     figures: Figures
     x: float
     y: float
@@ -77,7 +76,6 @@ class TradeOffChart:
         self.points = [
             TradePoint(
                 each["miss_cost"],
-                len(each["rules"]),
                 figures,
                 round(100 * (figures.alerts_per_100_days or 0) / self.x_ticks[-1][1], 1),
                 round(100 - 100 * figures.events_caught / self.y_ticks[-1][1], 1),

@@ -64,8 +64,8 @@ class Editor:
             self.text = rule_text(self.rule)
         self.as_text ^= do == "switch" and bool(self.rule)
         for row in self.form.root.walk():
-            if self.rule and row.path and not self.as_text:
-                positions = sweep(self.bench.scorer, self.rule, row.path)
+            if row.path and not self.as_text:
+                positions = sweep(self.bench.scorer, self.form.so_far, row.path)
                 row.chart = ThresholdChart.of(positions, as_fall=row.sign == "fell")
 
     def save(self, request: SignedInRequest, rule: Rule) -> Version:

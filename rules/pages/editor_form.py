@@ -4,17 +4,15 @@ Fields are named by a clause's path: `0.subject`, `1.needed`, `1.0.subject`. The
 typed, so that a half-finished clause survives until it is whole.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from core.errors import Refusal, nearest
+from core.errors import Refusal
 from patients.clock import Duration
-from patients.data import Type, VariableInfo, fold, format_number
+from patients.data import Type, fold, format_number
 from patients.features import (
+    ON_OWN_SCALE,
     OPERATORS,
-    OVER_EVENTS,
-    OVER_GROUP,
     WINDOWED,
     Feature,
     Kind,
@@ -39,6 +37,7 @@ from rules.language.structure import (
     Words,
 )
 from rules.pages.charts import ThresholdChart
+from rules.pages.subjects import KINDS, Subject, Subjects
 from rules.workbench import Workbench
 
 COMPARISONS = {
@@ -51,80 +50,7 @@ COMPARISONS = {
 }
 CHANGES = {"fell": "fell by at least", **COMPARISONS, ">=": "rose by at least"}
 MATCHES = {"contains": "mentions", "lacks": "does not mention", "is": "is", "is not": "is not"}
-KINDS = {
-    Kind.VALUE: "as reported",
-    Kind.CHANGE: "against usual level",
-    Kind.MAX: "highest within",
-    Kind.MIN: "lowest within",
-    Kind.MEAN: "average over",
-    Kind.SLOPE: "trend over",
-    Kind.SD: "spread over",
-    Kind.SKEW: "skew over",
-    Kind.LAST: "last reported within",
-    Kind.AGO: "earlier by",
-    Kind.STREAK: "times in a row",
-    Kind.TOTAL: "added up",
-    Kind.COUNT: "how many are",
-    Kind.DAYS_SINCE_EVENT: "days since the last",
-    Kind.EVENTS: "how many within",
-}
 TYPED = ("subject", "kind", "window", "inner_sign", "inner_value", "sign", "value", "needed")
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a clause is about: a variable, a group of variables, or earlier events."""
-
-    label: str
-    name: str
-    kinds: tuple[Kind, ...]
-    info: VariableInfo | None = None
-
-    @property
-    def is_text(self) -> bool:
-        return bool(self.info and self.info.type is not Type.NUMBER)
-
-
-class Subjects:
-    def __init__(self, bench: Workbench) -> None:
-        variables = sorted(bench.speaker.variables.values(), key=lambda info: info.title.lower())
-        titles = Counter(info.title.lower() for info in variables)
-        history = tuple(kind for kind in KINDS if kind not in (*OVER_GROUP, *OVER_EVENTS))
-        self.variables, self.groups = {}, {}
-        for info in variables:
-            label = f"{info.title} ({info.unit})" if info.unit else info.title
-            if titles[info.title.lower()] > 1:
-                label += f" ({info.name})"
-            is_series = info.type is Type.NUMBER and not info.is_attribute
-            self.variables[info.name] = Subject(
-                label, info.name, history if is_series else (Kind.VALUE,), info
-            )
-            if is_series and info.group:
-                self.groups[info.group] = Subject(
-                    f"All of the group {info.group}", info.group, OVER_GROUP
-                )
-        self.events = Subject(f"Earlier {bench.words.event}s", "", OVER_EVENTS)
-        self.all = [*self.variables.values(), *self.groups.values(), self.events]
-        self._by_label = {subject.label: subject for subject in self.all}
-
-    def of(self, feature: Feature) -> Subject:
-        if feature.kind in OVER_EVENTS:
-            return self.events
-        return (self.groups if feature.kind in OVER_GROUP else self.variables)[feature.name]
-
-    def find(self, typed: str) -> Subject:
-        """By its label or its name, or else by a part that only one label has."""
-        if typed in self._by_label:
-            return self._by_label[typed]
-        wanted = fold(typed)
-        exact = [
-            s
-            for s in self.all
-            if wanted in (fold(s.label), s.info and fold(s.name), s.info and fold(s.info.title))
-        ]
-        if len(found := exact or [s for s in self.all if wanted in fold(s.label)]) == 1:
-            return found[0]
-        raise Refusal(f"Choose a variable from the list.{nearest(typed, self._by_label)}")
 
 
 @dataclass
@@ -146,7 +72,6 @@ class Row:
     signs: Mapping[str, str] = field(default_factory=dict)
     categories: list[str] = field(default_factory=list)
     unit: str = ""
-    error: str = ""
     path: Path | None = None
     chart: ThresholdChart | None = None
     is_new: bool = False
@@ -178,7 +103,11 @@ class Row:
 
     @property
     def counts(self) -> dict[str, str]:
-        middle = {str(count): f"At least {count} of these" for count in range(2, len(self.members))}
+        """A chosen number stays on offer while members come and go."""
+        chosen = int(self.needed) if self.needed.isdecimal() and len(self.needed) < 4 else 0
+        middle = {
+            str(n): f"At least {n} of these" for n in range(2, max(len(self.members), chosen + 1))
+        }
         return {"1": "Any one of these", **middle, "all": "All of these"}
 
     def walk(self) -> Iterator["Row"]:
@@ -203,6 +132,7 @@ class EditorForm:
     def __init__(self, bench: Workbench) -> None:
         self.bench, self.subjects = bench, Subjects(bench)
         self.root, self.then, self.errors = Row(needed="all"), Then(), list[str]()
+        self.so_far = Rule()  # The clauses that can be read, for their charts.
 
     def fill(self, rule: Rule) -> None:
         self.root.members = [self._row(clause) for clause in rule.clauses]
@@ -256,6 +186,7 @@ class EditorForm:
         self._name(self.root)
         self.errors.clear()
         clauses = self._clauses(self.root, ())
+        self.so_far = Rule(clauses)
         try:
             rule = checked(
                 Rule(clauses, self._consequence(), bool(self.then.safety_net)), self.bench.study
@@ -283,7 +214,8 @@ class EditorForm:
                     clauses.append(self._leaf(row))
                     row.path = here
             except Refusal as refusal:
-                row.error = str(refusal)
+                for member in row.walk():
+                    member.path = None
                 self.errors.append(f"{row.subject or 'A group'}: {refusal}")
         return tuple(clauses)
 
@@ -315,17 +247,20 @@ class EditorForm:
         row.signs = CHANGES if kind is Kind.CHANGE else COMPARISONS
         low_is_bad = bool(about.info and about.info.worse == "low")
         usual_sign = "<=" if low_is_bad else ">="
+        subject_was, _, kind_was = row.was.rpartition("|")
+        row.window = row.window or str(Duration(3 * clock.length.minutes)) * is_fresh
         if is_fresh:
-            row.window = row.window or str(Duration(3 * clock.length.minutes))
-            row.inner_sign = usual_sign
-            row.inner_value = format_number(
-                typical_value(scorer, Feature(about.name)) if kind is Kind.STREAK else 1
+            was_level = subject_was == row.subject and kind_was in ON_OWN_SCALE
+            level = (row.sign, row.value) if was_level else (usual_sign, "")
+            row.inner_sign, row.inner_value = level if kind is Kind.STREAK else (">=", "1")
+            sign = (
+                "fell"
+                if kind is Kind.CHANGE and low_is_bad
+                else ">="
+                if kind in (Kind.STREAK, Kind.SD)
+                else usual_sign
             )
-            counts_up = kind in (Kind.STREAK, Kind.SD)
-            row.sign = (
-                "fell" if kind is Kind.CHANGE and low_is_bad else ">=" if counts_up else usual_sign
-            )
-            row.value = ""
+            row.sign, row.value = level if kind in ON_OWN_SCALE else (sign, "")
         row.unit = self.bench.speaker.unit(Feature(about.name, kind))
         window = Duration.parse(row.window) if row.has_window else None
         if window:
@@ -334,11 +269,13 @@ class EditorForm:
         if kind is Kind.COUNT and inner == Threshold(">", 0):
             inner = None
         feature = make_feature(kind, about.name, window, inner)
-        if is_fresh:
-            row.value = format_number(typical_value(scorer, feature))
+        if not row.value:
+            # Nobody must save a threshold that they did not choose, but its chart needs one.
+            self.errors.append(f"{row.subject}: Type a number, or drag the line.")
+        value = row.value or format_number(typical_value(scorer, feature))
         if row.sign == "fell":
-            return Comparison(feature, Threshold("<=", -abs(typed_number(row.value))))
-        return Comparison(feature, _threshold(row.sign, row.value))
+            return Comparison(feature, Threshold("<=", -abs(typed_number(value))))
+        return Comparison(feature, _threshold(row.sign, value))
 
     def _consequence(self) -> Consequence:
         then, measurement = self.then, None

@@ -29,6 +29,7 @@ NOTES_SHOWN = 5
 @dataclass(frozen=True)
 class Card:
     entry: Entry
+    sentence: str
     consequence: str
     about: Explanation
     mentions: list[Mentions]
@@ -183,6 +184,7 @@ class Review:
         recurrence = self.rule_set.provenance.get("recurrence", {}).get(str(entry.key))
         return Card(
             entry,
+            speaker.rule(entry.rule),
             speaker.consequence(entry.rule.consequence),
             explain(entry.rule, others, scorer, speaker),
             mentions_of(scorer, entry.rule, NOTES_SHOWN),

@@ -20,7 +20,7 @@ from rules.pages.presenters import Review, rule_set_for, study_facts
 from rules.pages.signoff import look_context
 from rules.report import report_on
 from rules.signoff import transitions_of
-from rules.verdicts import sheets_for
+from rules.verdicts import opinions_seen_by
 
 VERSIONS_PER_PAGE = 25
 MARGINS = (5, 10, 15, 20)
@@ -93,7 +93,7 @@ def report(request: SignedInRequest, pk: int) -> HttpResponse:
         ],
         demographics=describe_patients(table.patients, review.bench.speaker.variables),
         saves=_saves(list(rule_set.versions.select_related("by")), review)[::-1],
-        sheets=[sheet for sheet in sheets_for(request.user, rule_set) if sheet.own or sheet.others],
+        sheets=[each for each in opinions_seen_by(request.user, rule_set) if each.verdicts],
         transitions=transitions_of(rule_set).reverse(),
         margins=MARGINS,
         margin=margin,

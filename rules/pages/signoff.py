@@ -16,7 +16,7 @@ from rules.held_out import Rival, check_held_out, look_at, looks_at_cohort
 from rules.insight.scoring import figures_of
 from rules.models import RuleSet, State, Verdict
 from rules.pages.presenters import Review, rule_set_for
-from rules.verdicts import LONGEST_COMMENT, give_verdict, sheets_for
+from rules.verdicts import LONGEST_COMMENT, give_verdict, may_judge, opinions_seen_by
 
 
 class VerdictForm(forms.Form):
@@ -46,7 +46,7 @@ class Offer:
 
 def verdicts(request: SignedInRequest, pk: int) -> HttpResponse:
     """A verdict redraws its own rule alone, so that comments typed on others stay."""
-    rule_set, context = rule_set_for(request, pk), {}
+    rule_set, context = rule_set_for(request, pk), dict[str, object]()
     if request.method == "POST":
         given = cleaned(VerdictForm(request.POST))
         try:
@@ -54,18 +54,17 @@ def verdicts(request: SignedInRequest, pk: int) -> HttpResponse:
         except Refusal as refusal:
             context["problem"] = {"message": refusal, **given}
     review = Review(rule_set)
-    bench, sheets = review.bench, sheets_for(request.user, rule_set)
-    lines = [
-        (s, bench.speaker.rule(s.entry.rule), figures_of(bench.scorer, [s.entry.rule]))
-        for s in sheets
-    ]
-    counts = {
-        "judged": sum(bool(sheet.own) for sheet in sheets),
-        "disputed": [sheet.entry.key for sheet in sheets if sheet.disagree],
-        "can_judge": request.user.may["SIGN_OFF"]
-        and rule_set.state in (State.DRAFT, State.SUBMITTED),
+    bench, opinions = review.bench, opinions_seen_by(request.user, rule_set)
+    context |= {
+        "lines": [
+            (o, bench.speaker.rule(o.entry.rule), figures_of(bench.scorer, [o.entry.rule]))
+            for o in opinions
+        ],
+        "judged": sum(request.user.pk in each.judges for each in opinions),
+        "disputed": [each.entry.key for each in opinions if each.disagree],
+        "can_judge": may_judge(request.user, rule_set),
     }
-    return render(request, "rules/verdicts.html", review.context(lines=lines, **counts, **context))
+    return render(request, "rules/verdicts.html", review.context(**context))
 
 
 def sign_off(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -85,11 +84,12 @@ def sign_off(request: SignedInRequest, pk: int) -> HttpResponse:
     context = review.context(
         offers=offers,
         reason=reason,
-        doubt=signoff.needs_reason(review.version),
-        looks=looks_at_cohort(rule_set).count(),
+        doubts=[
+            doubt for offer in offers for doubt in signoff.needs_reason(review.version, offer.to)
+        ],
+        looks=looks_at_cohort(rule_set),
         transitions=signoff.transitions_of(rule_set),
         held_out_patients=int(review.bench.opened.held_out.patients.sum()),
-        sentences={key: review.bench.speaker.rule(rule) for key, rule in review.active.items()},
         **look_context(review),
     )
     return render(request, "rules/sign_off.html", context)

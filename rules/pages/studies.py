@@ -5,7 +5,7 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRedirect
+from django_htmx.http import HttpResponseClientRefresh
 
 from core.forms import SignedInRequest, posted, showing_refusal
 from core.jobs import cancel_job
@@ -19,6 +19,7 @@ from rules import tasks
 from rules.baseline import CONDITIONS, create_baseline, in_words
 from rules.editing import write_rule_set
 from rules.insight.scoring import figures_of
+from rules.keeping import rules_to_keep
 from rules.models import RuleSet, State
 from rules.pages.charts import TradeOffChart
 from rules.pages.forms import BaselineForm, LearnForm, WriteForm
@@ -108,6 +109,8 @@ def job(request: SignedInRequest, pk: int) -> HttpResponse:
     study = study_for(request, job.arguments["study"])
     if not job.result:
         return render(request, "rules/job.html", {"cohort": job.cohort, "study": study, "job": job})
+    if "HX-Request" in request.headers:
+        return HttpResponseClientRefresh()  # A reload that redirects keeps the Back button useful.
     target = f"{study.get_absolute_url()}#trade-off"
     if "rule_set" in job.result:
         target = RuleSet(pk=job.result["rule_set"]).get_absolute_url()
@@ -118,9 +121,7 @@ def job(request: SignedInRequest, pk: int) -> HttpResponse:
             else "No further rule is worth its false alarms."
         )
         messages.info(request, found)
-    return (
-        HttpResponseClientRedirect(target) if "HX-Request" in request.headers else redirect(target)
-    )
+    return redirect(target)
 
 
 def baseline(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -161,7 +162,7 @@ def _learn(request: SignedInRequest, study: Study, keep: RuleSet | None) -> Http
                 by=request.user, study=study, steering=form.steering(), keep=keep
             )
             return redirect("job", started.pk)
-    kept = [bench.speaker.rule(entry.rule) for entry in tasks.rules_to_keep(study, keep)[1]]
+    kept = [bench.speaker.rule(rule) for rule, _ in rules_to_keep(study, keep)]
     return _page(request, "learn", bench, form=form, keep=keep, kept=kept)
 
 

@@ -27,13 +27,19 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   delete detail.parameters.csrfmiddlewaretoken;
 });
 
-document.addEventListener("submit", ({ submitter }) => {
-  if (submitter?.dataset.busy) {
-    const label = submitter.textContent;
-    submitter.textContent = submitter.dataset.busy;
-    submitter.disabled = true;
-    addEventListener("pageshow", () => Object.assign(submitter, { textContent: label, disabled: false }));
-  }
+// One press sends a form once: a second would count another look, or start another job.
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (form.ariaBusy) return event.preventDefault();
+  const label = submitter?.textContent;
+  const release = () => {
+    form.ariaBusy = null;
+    if (submitter) submitter.textContent = label;
+  };
+  form.ariaBusy = "true";
+  if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
+  addEventListener("pageshow", release, { once: true });
 });
 
 document.querySelector("[data-print]")?.addEventListener("click", () => print());

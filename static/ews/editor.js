@@ -30,15 +30,15 @@ function describe(dial, index) {
 function placeThumb(dial) {
   const positions = positionsOf(dial);
   const typed = parseFloat(byId(dial.dataset.for).value.replace(",", "."));
-  if (!positions.length || Number.isNaN(typed)) return;
+  if (!positions.length) return;
   const distances = positions.map(([value]) => Math.abs(value - typed));
-  const index = distances.indexOf(Math.min(...distances));
+  const index = Math.max(distances.indexOf(Math.min(...distances)), 0);
   const slider = dial.querySelector("input");
   dial.style.setProperty("--positions", positions.length);
   slider.max = positions.length - 1;
   slider.value = index;
   slider.setAttribute("aria-valuetext", describe(dial, index));
-  if (distances[index]) dial.querySelector("output").textContent = "Drag the line, or point to see its effect";
+  if (distances[index] !== 0) dial.querySelector("output").textContent = "Drag the line, or point to see its effect";
 }
 
 function remember(text, isTyping) {
@@ -60,7 +60,7 @@ function travel(steps) {
 
 function refresh(source) {
   const editor = byId("editor");
-  if (editor !== state?.editor) state = editor && { editor, drafts: [], at: -1 };
+  if (editor !== state?.editor) state = editor && { editor, drafts: [], at: -1, typed: new Map() };
   if (!editor) return;
   remember(byId("draft").value, source?.id === "preview");
   byId("undo").ariaDisabled = state.at < 1 && Boolean(byId("draft").value);
@@ -70,10 +70,50 @@ function refresh(source) {
   if (document.activeElement === document.body) byId("editor-title").focus({ preventScroll: true });
 }
 
+// An answer that redraws the fields knows nothing of what was typed while it was on its way.
+function restoreTyping(action) {
+  if (!["preview", "add"].includes(action)) return; // Other actions renumber the fields.
+  for (const [id, { value, checked, caret }] of state.typed) {
+    const field = byId(id);
+    if (!field || (field.value === value && field.checked === checked)) continue;
+    Object.assign(field, { value, checked });
+    if (caret != null) field.setSelectionRange(caret, caret);
+  }
+}
+
+// After a variable is picked, its threshold is the next thing to fill in.
+function focusAfterPicking() {
+  const value = state.picked && byId(state.picked.replace("subject", "value"));
+  const active = document.activeElement;
+  if (value && (active === document.body || active.id === state.picked)) value.focus();
+  state.picked = null;
+}
+
+function pick(picker) {
+  const value = byId(picker.id.replace("subject", "value"));
+  if (value && picker.value !== picker.defaultValue && state.picked !== picker.id) value.value = "";
+  state.picked = picker.id;
+  // A redraw under a pressed button would swallow the click.
+  if (state.isPressing) addEventListener("pointerup", () => setTimeout(() => state && preview()), { once: true });
+  else preview();
+}
+
+for (const type of ["pointerdown", "pointerup", "pointercancel"]) {
+  addEventListener(type, () => state && (state.isPressing = type === "pointerdown"), true);
+}
+
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  if (detail.elt.id !== "suggestions") state?.typed.clear();
+});
+
 document.addEventListener("htmx:afterRequest", ({ detail: { requestConfig } }) => {
   const source = requestConfig.elt;
   if (source.id === "suggestions") return source.classList.toggle("stale", Boolean(state?.sending));
   const wasOpen = state?.editor;
+  if (wasOpen?.isConnected) {
+    restoreTyping(requestConfig.parameters.do);
+    if (source.id === "preview" && !state.waiting) focusAfterPicking();
+  }
   refresh(source);
   if (!state || state.editor !== wasOpen) return;
   byId("suggestions").classList.add("stale");
@@ -85,17 +125,19 @@ document.addEventListener("htmx:afterRequest", ({ detail: { requestConfig } }) =
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (!target.closest("#fields") || target.matches(".picker")) return;
+  if (!target.closest("#fields")) return;
   if (target.type === "range") {
     const dial = target.closest(".dial");
     byId(dial.dataset.for).value = positionsOf(dial)[target.value][0];
     placeThumb(dial);
+    target = byId(dial.dataset.for);
   }
-  preview();
+  state.typed.set(target.id, { value: target.value, checked: target.checked, caret: target.selectionStart });
+  if (!target.matches(".picker")) preview();
 });
 
 // A variable counts as chosen when it is picked or left, not at each letter of the search.
-document.addEventListener("change", ({ target }) => target.matches(".picker") && preview());
+document.addEventListener("change", ({ target }) => target.matches(".picker") && target.isConnected && pick(target));
 
 document.addEventListener("focusin", ({ target }) => target.matches(".picker") && target.select());
 
@@ -103,8 +145,10 @@ document.addEventListener("keydown", (event) => {
   if (!state) return;
   if (event.key === "Enter" && event.target.matches(".picker")) {
     event.preventDefault();
-    preview();
-  } else if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z" && !byId("text")) {
+    pick(event.target);
+  } else if (event.target.matches("#text, #why, #instruction")) {
+    return; // Prose keeps the browser's own undo.
+  } else if ((event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z") {
     event.preventDefault();
     travel(event.shiftKey ? 1 : -1);
   }
@@ -113,6 +157,11 @@ document.addEventListener("keydown", (event) => {
 document.addEventListener("click", ({ target }) => {
   if (target.matches("#undo, #redo")) travel(target.id === "undo" ? -1 : 1);
 });
+
+// The second click of a double click would land on whatever button the first one brought.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("article button, .toast button")) event.stopPropagation();
+}, true);
 
 document.addEventListener("pointermove", ({ target, offsetX, buttons }) => {
   if (!target.matches?.(".dial input") || buttons) return;

@@ -165,11 +165,11 @@ def test_the_papers_review(browser, demo, page, request):
     assert_usable(second)
 
 
-def tab_to(page, target):
+def tab_to(page, target, key="Tab"):
     for _ in range(120):
         if target.evaluate("element => element === document.activeElement"):
             return
-        page.keyboard.press("Tab")
+        page.keyboard.press(key)
     pytest.fail("The keyboard does not reach it.")
 
 
@@ -189,9 +189,11 @@ def test_editing_by_keyboard_alone_with_undo_and_redo(page):
     keys.press("Enter")
     expect(clause(page, 3).get_by_label("Variable")).to_be_focused()
     keys.type("temperature\n")
-    tab_to(page, clause(page, 3).get_by_label("Looked at how"))
+    expect(clause(page, 3).get_by_label("Threshold", exact=True)).to_be_focused()
+    keys.type("38,5")
+    tab_to(page, clause(page, 3).get_by_label("Looked at how"), "Shift+Tab")
     keys.type("h")
-    expect(outcome).to_contain_text("Temperature at its highest in 3 days")
+    expect(outcome).to_contain_text("Temperature at its highest in 3 days is 38.5 °C or more")
     tab_to(page, button(page, "Save and accept"))
     keys.press("Enter")
     expect(rule(page, 2).get_by_role("heading")).to_be_focused()
@@ -239,6 +241,24 @@ def test_a_slow_answer_never_overwrites_a_newer_one(page):
     page.wait_for_timeout(300)
     held[0].continue_()
     expect(rule(page, 2)).to_contain_text("Pain is 55 ")
+
+
+def test_a_slow_redraw_keeps_what_was_typed_meanwhile(page):
+    edit(page, 2)
+    held = []
+    page.route("**/edit/", lambda route: route.continue_() if held else held.append(route))
+    clause(page, 1).get_by_label("Variable").fill("fatigue")
+    clause(page, 1).get_by_label("Threshold", exact=True).click(delay=120)
+    page.keyboard.type("60")
+    page.wait_for_timeout(300)
+    held[0].continue_()
+    expect(page.locator("#outcome")).to_contain_text("Fatigue is 60 points or more")
+
+
+def test_a_double_click_on_remove_removes(page):
+    button(rule(page, 2), "Remove").dblclick(delay=250)
+    page.wait_for_timeout(500)
+    expect(rule(page, 2)).to_contain_text("Removed")
 
 
 def test_an_edit_survives_a_lost_connection_and_a_conflict(browser, demo, page):

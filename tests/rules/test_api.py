@@ -143,6 +143,8 @@ def test_learning_again_keeps_accepted_rules_and_a_safety_net_survives_any_learn
     )
     assert again[:2] == draft["rules"]
     assert "temperature" in again[2]["text"]
+    estimates = [each.cross_validated for each in RuleSet.objects.filter(origin="learned")]
+    assert [bool(estimate) for estimate in estimates] == [True, False]
     assert afresh[0]["text"] == net
     assert "if pain >= 60 then visit" not in [rule["text"] for rule in afresh]
 
@@ -203,3 +205,11 @@ def test_learning_editing_export_and_import_agree_on_an_odd_name(
             call(f"studies/{study}/rule-sets", {"rules": exported}, status=201)["development"]
             == learned["development"]
         )
+
+
+def test_a_slip_in_a_call_is_never_passed_over(api, call, reviewer, study):
+    refusal = call(f"studies/{study.pk}/score", {"rules": "", "misscost": 5}, status=400)
+    assert refusal["detail"] == "This call takes no “misscost”. The nearest is “miss_cost”."
+    client, url = api(reviewer), f"/api/v1/studies/{study.pk}/score"
+    assert "end in a slash" in client.post(url, {"rules": ""}).json()["detail"]
+    assert client.post(f"{url}/", "[" * 100_000, content_type="application/json").status_code == 400

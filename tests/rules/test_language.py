@@ -159,7 +159,7 @@ def test_an_empty_file_and_a_rule_with_no_clause_never_alert(table):
         ("if max(fever, 12h) >= 38 then call", "whole number"),
         ("if total(scores) >= 1 then call", "nearest is “score”"),
         ("if median(fever, 3d) >= 1 then call", "no feature “median”"),
-        ("if fever >= 38,5 then call", "Column 15"),
+        ("if fever >= 38,5 then call", "Column 15.*decimal point"),
         ("if fever >= 1e999 then call", "too large"),
         ("if fever >= 38 and age >= 1 or age <= 0 then call", "brackets"),
         ("if at least 3 of (fever >= 38, age >= 1) then call", "from 1 to 2"),
@@ -171,7 +171,7 @@ def test_an_empty_file_and_a_rule_with_no_clause_never_alert(table):
         ("if " + "at least 1 of (" * 6 + "age > 1" + ")" * 6 + " then call", "nested at most"),
         ("if " + "age > 1 and " * 1000 + "age > 1 then call", "10,000 characters"),
         ("if age > 1 then call\n" * 501, "at most 500"),
-        ("# step: 1h\nif fever >= 38 then call", "steps of 1h"),
+        ("# Step: 1h (hourly)\nif fever >= 38 then call", "steps of 1h"),
         ('{"rules": "if fever >= 38 then call"}', "Write JSON like"),
     ],
     ids=lambda value: value[:30],
@@ -182,10 +182,12 @@ def test_a_rule_that_cannot_be_judged_is_refused_with_its_cause(table, text, cau
 
 
 def test_a_file_remembers_its_step_and_events_as_text_and_as_json():
-    document = Document.of([parse_rule("if `5-FU` >= 1 then call")], "1d", ["Notfall, ungeplant"])
+    document = Document.of(
+        [parse_rule("if `5-FU` >= 1 then call")], "1d", ["Notfall, ungeplant"], "3d"
+    )
     assert Document.read(document.as_json()) == document
     from_windows = Document.read("\ufeff" + document.as_text().replace("\n", "\r\n"))
-    assert from_windows == replace(document, lines={3: "if `5-FU` >= 1 then call"})
+    assert from_windows == replace(document, lines={4: "if `5-FU` >= 1 then call"})
 
 
 @pytest.mark.parametrize(

@@ -66,9 +66,32 @@ def test_a_wrong_field_is_named_kept_as_typed_and_not_saved(edit, draft, fields,
     assert draft.latest().number == 1
 
 
-def test_a_newly_chosen_variable_starts_from_a_sensible_clause(edit):
-    page = edit("preview", FEVER | {"0.subject": "well", "0.value": "38"})
-    assert draft_in(page) == "if wellbeing <= 80 then call"
+def test_a_newly_chosen_variable_is_not_saved_with_a_threshold_that_nobody_chose(edit, draft):
+    page = edit("save", FEVER | {"0.subject": "well", "0.value": "38"})
+    assert "Well-being: Type a number, or drag the line." in page
+    assert '<option value="<=" selected>' in page
+    assert draft.latest().number == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "rule"),
+    [("min", "min(temperature, 3d) <= 35.5"), ("streak", ""), ("change", "")],
+)
+def test_another_view_of_a_variable_keeps_its_threshold_only_on_the_same_scale(edit, kind, rule):
+    page = edit("preview", FEVER | {"0.kind": kind, "0.sign": "<=", "0.value": "35.5"})
+    assert draft_in(page) == (rule and f"if {rule} then call")
+
+
+def test_at_least_two_stays_two_while_members_come_and_go(edit):
+    def group(size):
+        members = {
+            f"0.{n}.{k[2:]}": v
+            for n in range(size)
+            for k, v in (FEVER | {"0.value": 37 + n}).items()
+        }
+        return {"0.was": "", "0.needed": "2", **members}
+
+    assert '<option value="2" selected>At least 2' in edit("remove", group(3), at="0.2")
 
 
 def test_an_alternative_left_empty_saves_the_clause_alone(edit, draft):

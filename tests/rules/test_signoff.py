@@ -5,13 +5,13 @@ from core.errors import Conflict, Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
 from patients.importing import import_files
-from rules.baseline import create_baseline
-from rules.editing import add_rules, change_rule, copy_rule_set, write_rule_set
+from rules.editing import add_rules, change_rule, copy_rule_set, restore_version, write_rule_set
 from rules.held_out import check_held_out, looks_at_cohort
+from rules.keeping import rules_to_keep
 from rules.language.parser import parse_rule
 from rules.models import RuleSet, State, Status
 from rules.signoff import move
-from rules.verdicts import give_verdict, sheets_for
+from rules.verdicts import give_verdict, opinions_seen_by
 from tests.cohorts import make_files
 
 
@@ -51,7 +51,7 @@ def test_submitting_takes_a_check_of_the_rules_as_they_now_fire(draft, reviewer)
     check_held_out(by=reviewer, rule_set=draft)
     rewrite(draft, reviewer, 'if temperature >= 37.5 then visit "New words need no new look"')
     move(by=reviewer, rule_set=draft, to=State.SUBMITTED)
-    assert (draft.state, looks_at_cohort(draft).count()) == ("submitted", 2)
+    assert (draft.state, looks_at_cohort(draft)) == ("submitted", 2)
 
 
 def test_an_empty_or_undecided_rule_cannot_be_submitted(draft, reviewer, study):
@@ -151,7 +151,6 @@ def test_rules_are_not_released_onto_variables_that_changed_since_their_study(
 
 
 def test_the_check_says_plainly_when_there_are_too_few_events(draft, reviewer, study):
-    create_baseline(by=reviewer, study=study)
     result = check_held_out(by=reviewer, rule_set=draft).result
     assert (result["figures"]["whose"], result["figures"]["events"]) == ("held_out", 5)
     assert "5 visits: too few to tell" in result["conclusion"]
@@ -169,20 +168,70 @@ def test_verdicts_are_blind_and_a_disagreement_must_be_settled(draft, reviewer, 
         give_verdict(by=by, rule_set=draft, key=2, version=1, choice=choice, **more)
 
     judge(reviewer, "keep", comment="Sound")
-    blind = sheets_for(second, draft)[1]
-    assert (blind.others, blind.hidden, blind.disagree) == ([], 1, False)
+    blind = opinions_seen_by(second, draft)[1]
+    assert (blind.verdicts, blind.hidden, blind.disagree) == ([], 1, False)
     with pytest.raises(Refusal, match="no disagreement"):
         judge(second, "remove", comment="Mine", settles=True)
 
     judge(second, "remove")
-    seen = sheets_for(second, draft)[1]
-    assert ([verdict.comment for verdict in seen.others], seen.disagree) == (["Sound"], True)
+    seen = opinions_seen_by(second, draft)[1]
+    assert ([verdict.comment for verdict in seen.verdicts], seen.disagree) == (["Sound", ""], True)
+    judge(reviewer, "remove")  # Giving way is no settlement.
+    with pytest.raises(Refusal, match="disagreement on rule 2"):
+        submit(copy_rule_set(by=reviewer, rule_set=draft), reviewer)
     with pytest.raises(Refusal, match="disagreement on rule 2"):
         submit(draft, reviewer)
     with pytest.raises(Refusal, match="say why"):
         judge(reviewer, "remove", settles=True)
 
-    judge(reviewer, "remove", comment="Too unspecific after all", settles=True)
+    judge(second, "remove", comment="Too unspecific after all", settles=True)
     assert draft.latest().entries[2].status == "removed"
     release(draft, reviewer, second)
     assert draft.state == "live"
+
+
+def test_an_objection_stands_until_the_rule_is_judged_again_as_edited(draft, reviewer, second):
+    give_verdict(by=second, rule_set=draft, key=1, version=1, choice="change")
+    rewrite(draft, reviewer, "if temperature >= 38.2 then call")
+    assert opinions_seen_by(second, draft)[0].judges == set()
+    with pytest.raises(Refusal, match="verdict on rule 1 objects"):
+        submit(draft, reviewer)
+    give_verdict(by=second, rule_set=draft, key=1, version=2, choice="keep")
+    submit(draft, reviewer)
+    assert draft.state == "submitted"
+
+
+def test_a_threshold_that_no_reading_can_reach_cannot_be_submitted(draft, reviewer):
+    rewrite(draft, reviewer, "if temperature >= 385 then emergency")
+    with pytest.raises(Refusal, match="rule 1: a threshold lies outside"):
+        submit(draft, reviewer, "A reason does not help")
+
+
+def test_rules_that_lose_to_always_alerting_take_a_reason_too(cohort, reviewer):
+    study = create_study(by=OPERATOR, cohort=cohort, miss_cost=1000)
+    with pytest.raises(Refusal, match="cost more than always alerting"):
+        submit(
+            write_rule_set(by=reviewer, study=study, rules="if temperature >= 38 then call"),
+            reviewer,
+        )
+
+
+def test_a_live_safety_net_outlasts_all_learning_and_goes_only_with_a_reason(
+    draft, reviewer, second, study
+):
+    net = parse_rule("safety_net if temperature >= 38 then emergency")
+    bare = copy_rule_set(by=reviewer, rule_set=draft)
+    submit(bare, reviewer)
+    move(by=second, rule_set=bare, to=State.APPROVED)
+    add_rules(by=reviewer, rule_set=draft, rules=[net])
+    restore_version(by=reviewer, rule_set=draft, number=1, version=2)
+    release(draft, reviewer, second)
+
+    without = copy_rule_set(by=reviewer, rule_set=draft)
+    change_rule(by=reviewer, rule_set=without, key=3, version=1, status=Status.REMOVED)
+    for keep in (None, bare):
+        assert (net, "accepted") in rules_to_keep(study, keep)
+    with pytest.raises(Refusal, match="lack what the live rules have"):
+        submit(without, reviewer)
+    with pytest.raises(Refusal, match="lack what the live rules have"):
+        move(by=second, rule_set=bare, to=State.LIVE)

@@ -16,12 +16,14 @@ from evaluation.models import check_miss_cost
 from evaluation.selection import choose_patients, parse_filter
 from evaluation.wording import summary
 from patients.clock import Duration
+from patients.data import name_key
 from patients.files.sheets import decode
 from patients.loading import load_cohort
 from patients.members import cohort_named
 from patients.table import Table
 from patients.vocabulary import Vocabulary
 from rules.evaluator import any_fires
+from rules.held_out import SCORED_ALL, has_held_out
 from rules.language.checks import idle_clauses
 from rules.language.documents import LARGEST_DOCUMENT, Document
 from rules.language.printer import clause_text
@@ -43,11 +45,11 @@ class Command(BaseCommand):
         with transaction.atomic():
             cohort.lock()
             data = load_cohort(cohort)
-            audit(OPERATOR, "scored rules on all patients of", cohort, cohort.pk)
-        try:
-            event_types = known_event_types(options["event_types"] or document.event_types, data)
-        except Refusal as refusal:
-            raise Refusal(f"{refusal} Choose the events with --event-type.") from None
+            audit(OPERATOR, SCORED_ALL, cohort, cohort.pk, held_out=has_held_out(cohort))
+        present = sorted(data.events["type"].unique())
+        event_types = known_event_types(options["event_types"], data) or _made_for(
+            document, present
+        )
         table = Table(choose_patients(data, parse_filter(options["where"])), event_types)
         horizon = Duration.parse(options["horizon"] or default_horizon(cohort.clock))
         labels = label(table, horizon, Duration.parse(options["min_notice"]))
@@ -58,6 +60,15 @@ class Command(BaseCommand):
             for line, rule in zip(document.lines, checked, strict=True)
             for clause in idle_clauses(rule, table)
         ]
+        if document.horizon not in (None, str(horizon)):
+            warnings.append(
+                f"The rules were made for --horizon {document.horizon}, "
+                f"and are scored at {horizon}."
+            )
+        if not options["event_types"] and (others := sorted({*present} - {*event_types})):
+            warnings.append(
+                f"The rules were not made for {', '.join(others)}. Add them with --event-type."
+            )
         for warning in warnings:
             self.stderr.write(warning)
         fired = any_fires(checked, table)
@@ -70,6 +81,18 @@ class Command(BaseCommand):
                     zip(table.patients.index[table.patient[fired]], times, strict=True),
                 )
         figures = Scorer(table, labels, miss_cost).figures(fired, intervals=True)
-        words = Vocabulary(table.clock, event_types or list(data.events["type"].unique()))
+        words = Vocabulary(table.clock, event_types)
         result = figures.as_dict() | {"warnings": warnings, "simulated": cohort.simulated}
-        self.answer(options["json"], result, f"{cohort}\n{summary(figures, words)}")
+        question = f"{cohort}: {', '.join(event_types) or 'no events'} within {horizon}"
+        self.answer(options["json"], result, f"{question}\n{summary(figures, words)}")
+
+
+def _made_for(document: Document, present: list[str]) -> list[str]:
+    wanted = set(map(name_key, document.event_types))
+    found = [name for name in present if not wanted or name_key(name) in wanted]
+    if present and not found:
+        raise Refusal(
+            f"The rules were made for {', '.join(document.event_types)}, and this cohort has "
+            f"{', '.join(present)}. Choose the events with --event-type."
+        )
+    return found

@@ -1,0 +1,53 @@
+"""Which rules outlast learning."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from core.errors import Refusal
+from evaluation.models import Study
+from rules.editing import checked
+from rules.language.structure import Rule
+from rules.models import RELEASED, Entry, RuleSet, State, Status, Version
+
+
+def rules_to_keep(study: Study, keep: RuleSet | None) -> list[tuple[Rule, Status]]:
+    """The accepted rules of `keep`, and every safety net that it has not removed.
+
+    Nets come from the cohort's releases too, and from the study's set that last had one saved.
+    Those are only proposed: whoever accepts one answers for it.
+    """
+    own = list(keep.latest().entries.values()) if keep else []
+    kept = [e for e in own if e.status is Status.ACCEPTED or (e.is_active and e.rule.safety_net)]
+    with_nets = Version.objects.filter(rule_set__study=study, rules__icontains="safety_net if ")
+    drafted = _nets(version.rule_set for version in with_nets.order_by("-pk")[:1])
+    released = _nets(study.cohort.rule_sets.filter(state__in=RELEASED))
+    judged = {entry.rule.clauses for entry in own if entry.rule.safety_net}
+    for net in (*released, *(replace(entry, status=Status.PROPOSED) for entry in drafted)):
+        if net.rule.clauses not in judged:
+            judged.add(net.rule.clauses)
+            kept.append(net)
+    try:
+        return [(checked(entry.rule, study), entry.status) for entry in kept]
+    except Refusal as refusal:
+        raise Refusal(
+            f"A released safety net does not fit this study, so learn in a new one. {refusal}"
+        ) from None
+
+
+def dropped_nets(version: Version) -> list[Rule]:
+    """The safety nets of the live release that these rules lack, or answer less urgently."""
+    live = _nets(version.rule_set.cohort.rule_sets.filter(state=State.LIVE))
+    return [
+        net.rule
+        for net in live
+        if not any(
+            rule.clauses == net.rule.clauses
+            and rule.consequence.level.urgency >= net.rule.consequence.level.urgency
+            for rule in version.active
+        )
+    ]
+
+
+def _nets(rule_sets: Iterable[RuleSet]) -> list[Entry]:
+    entries = (entry for rule_set in rule_sets for entry in rule_set.latest().entries.values())
+    return [entry for entry in entries if entry.is_active and entry.rule.safety_net]
