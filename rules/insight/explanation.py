@@ -9,7 +9,7 @@ import numpy as np
 from core.errors import nearest
 from evaluation.figures import Figures, Scorer
 from patients.data import fold
-from patients.features import ON_OWN_SCALE
+from patients.features import ON_OWN_SCALE, feature_values
 from patients.table import Table
 from rules.insight.scoring import figures_of, firing
 from rules.language.sentences import Speaker
@@ -107,6 +107,9 @@ def _warnings(rule: Rule, figures: Figures, scorer: Scorer, speaker: Speaker) ->
     elif figures.patients_caught <= FEW_PATIENTS:
         who = "one patient" if figures.patients_caught == 1 else "two patients"
         yield f"It rests on {who}, so it may be chance."
+    for leaf in leaves(rule.clauses):
+        if isinstance(leaf, Comparison) and _met_by_all(leaf, scorer):
+            yield f"Every value meets “{speaker.clause(leaf)}”, so it only says that there is one."
     for position, clause in enumerate(rule.clauses):
         rest = rule.clauses[:position] + rule.clauses[position + 1 :]
         if rest and figures_of(scorer, [Rule(rest)]).alerts == figures.alerts:
@@ -133,6 +136,13 @@ def _out_of_range(clause: Clause, table: Table) -> bool:
     low, high = table.variables[clause.feature.name].plausible
     candidates = np.array([low, high, np.clip(clause.threshold.value, low, high)])
     return not clause.threshold.holds(candidates).any()
+
+
+def _met_by_all(clause: Comparison, scorer: Scorer) -> bool:
+    """Not asked of a variable with one value, such as a drug that is only recorded when taken."""
+    values = feature_values(scorer.table, clause.feature)
+    seen = values.value[scorer.rows[values.row]]
+    return bool(len(seen) and clause.threshold.holds(seen).all() and seen.min() < seen.max())
 
 
 def _contradict(first: Clause, second: Clause) -> bool:

@@ -52,6 +52,7 @@ def test_a_rule_says_what_it_alone_adds_and_what_overlaps(scorer):
         ("never", "no clause"),
         ("pain >= 60 and pain <= 20", "contradict each other"),
         ('sex = "f" and sex = "m"', "contradict each other"),
+        ("pain >= 5", "only says that there is one"),
         ("pain > 100", "outside the plausible range"),
         ("pain >= 90", "no development patient ever meets “Pain is 90 or more”"),
         ("pain >= 60 and temperature >= 38", "never hold in the same day"),
