@@ -74,7 +74,7 @@ def run(job_id: int, work: Work) -> None:
         if not ours.update(progress=share, message=message):
             raise _Withdrawn
 
-    stop_heartbeat = _repeat(HEARTBEAT_SECONDS, lambda: ours.update(alive_at=timezone.now()))
+    stop_heartbeat = repeat(HEARTBEAT_SECONDS, lambda: ours.update(alive_at=timezone.now()))
     try:
         store = work(job, progress)
         with transaction.atomic():
@@ -108,10 +108,10 @@ def resend_lost_jobs() -> None:
 
 
 def start_sweeping() -> None:
-    _repeat(HEARTBEAT_SECONDS, resend_lost_jobs)
+    repeat(HEARTBEAT_SECONDS, resend_lost_jobs)
 
 
-def _repeat(seconds: float, action: Callable[[], object]) -> Event:
+def repeat(seconds: float, action: Callable[[], object]) -> Event:
     """Call `action` in a thread of its own, until the returned event is set."""
     stop = Event()
 

@@ -28,13 +28,16 @@ class Right(StrEnum):
     SIGN_OFF = "judge, submit, approve or release rules"
     IMPORT = "import data"
     MANAGE = "manage users and cohorts"
+    POST_ENTRIES = "post diary entries"
+    KEEP_RECORDS = "correct readings or record events"
+    WORK_ALERTS = "work alerts"
 
 
 RIGHTS: dict[str, set[Right]] = {
-    Role.REVIEWER: {Right.READ_PATIENTS, Right.STUDY, Right.SIGN_OFF},
+    Role.REVIEWER: {Right.READ_PATIENTS, Right.STUDY, Right.SIGN_OFF, Right.WORK_ALERTS},
     Role.SCIENTIST: {Right.READ_PATIENTS, Right.STUDY, Right.IMPORT},
-    Role.NURSE: {Right.READ_PATIENTS},
-    Role.DEVICE: set(),
+    Role.NURSE: {Right.READ_PATIENTS, Right.POST_ENTRIES, Right.KEEP_RECORDS, Right.WORK_ALERTS},
+    Role.DEVICE: {Right.POST_ENTRIES},
     Role.ADMIN: {Right.READ_PATIENTS, Right.STUDY, Right.IMPORT, Right.MANAGE},
 }
 

@@ -12,8 +12,10 @@ app.set_default()
 app.autodiscover_tasks()
 
 
-def start_embedded_worker() -> None:
+def start_embedded_worker() -> Thread:
     worker = app.WorkController(
         pool_cls="solo", without_heartbeat=True, without_mingle=True, without_gossip=True
     )
-    Thread(target=worker.start, name="worker", daemon=True).start()
+    thread = Thread(target=worker.start, name="worker", daemon=True)
+    thread.start()
+    return thread

@@ -23,6 +23,7 @@ if env.bool("EWS_HTTPS", default=False):
 
 INSTALLED_APPS = [
     "ews_project",
+    "alerts",
     "rules",
     "evaluation",
     "patients",
@@ -59,11 +60,12 @@ TEMPLATES = [
         "DIRS": [BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["core.formats", "core.tags", "evaluation.wording"],
+            "builtins": ["core.formats", "core.tags", "evaluation.wording", "alerts.wording"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "alerts.pages.worklist.on_every_page",
             ],
         },
     }
@@ -97,6 +99,12 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 
+SITE_URL = env.str("EWS_URL", default="http://localhost:8000").rstrip("/")
+EMAIL_URL = env.str("EWS_EMAIL_URL", default="")
+if EMAIL_URL:
+    vars().update(env.email_url("EWS_EMAIL_URL"))
+DEFAULT_FROM_EMAIL = env.str("EWS_EMAIL_FROM", default="ews@localhost")
+
 AUTH_USER_MODEL = "core.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -119,7 +127,7 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "Early warning system",
-    "DESCRIPTION": "Cohorts, studies, learning and rule review.",
+    "DESCRIPTION": "Cohorts, studies, learning, rule review and live alerts.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/v1",
@@ -129,6 +137,10 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
+        "AlertState": "alerts.models.Alert.State",
+        "AlertOutcome": "alerts.models.Outcome",
+        "Consequence": "alerts.api.serializers.LEVELS",
+        "RuleSetState": "rules.models.State",
         "JobStatus": "core.models.Job.Status",
         "RuleStatus": "rules.models.Status",
     },

@@ -6,6 +6,9 @@ from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 from rest_framework.routers import SimpleRouter
 
+from alerts.api.alerts import Alerts
+from alerts.api.cohorts import LiveCohorts, ReleasedRuleSets, Targets
+from alerts.api.records import PatientRecords
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
@@ -20,11 +23,17 @@ api.register("studies", Studies, "api-study")
 api.register("studies", StudyRules, "api-study-rules")
 api.register("rule-sets", RuleSets, "api-rule-set")
 api.register("jobs", Jobs, "api-job")
+api.register("cohorts", LiveCohorts, "api-live-cohort")
+api.register("patients", PatientRecords, "api-patient-records")
+api.register("rule-sets", ReleasedRuleSets, "api-released")
+api.register("alerts", Alerts, "api-alert")
+api.register("targets", Targets, "api-target")
 
 urlpatterns = [
     path("", include("patients.urls")),
     path("", include("evaluation.urls")),
     path("", include("rules.urls")),
+    path("", include("alerts.urls")),
     path("sign-in/", auth.LoginView.as_view(template_name="core/sign_in.html"), name="login"),
     path("sign-out/", auth.LogoutView.as_view(), name="logout"),
     path(

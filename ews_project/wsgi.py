@@ -1,4 +1,4 @@
-"""The web application, with the threads that keep jobs moving."""
+"""The web application, with the threads that keep jobs, deadlines and notifications moving."""
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -7,8 +7,11 @@ from ews_project.celery import start_embedded_worker
 
 application = get_wsgi_application()
 
-from core.jobs import start_sweeping  # noqa: E402 (models need the apps loaded)
+# Models need the apps loaded.
+from alerts.loops import show_worker_pulse, start_watching  # noqa: E402
+from core.jobs import start_sweeping  # noqa: E402
 
 if not settings.REDIS_URL:
-    start_embedded_worker()
+    show_worker_pulse(start_embedded_worker().is_alive)
 start_sweeping()
+start_watching()

@@ -13,6 +13,7 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.rights import Right, require
 from patients import serializers
+from patients.data import CohortData
 from patients.forms import uploaded
 from patients.importing import import_files
 from patients.loading import load_events
@@ -91,20 +92,24 @@ class Patients(mixins.ListModelMixin, CohortViewSet):
         """A patient's attributes, readings and events."""
         patient = self.get_object()
         data = read_patient(by=self.user, patient=patient)
-        readings = _records(data.readings.sort_values("time", kind="stable"))
-        for reading in readings:
-            number, info = reading["number"], data.variables[reading["variable"]]
-            reading["value"] = reading["text"] if number is None else number
-            reading["set_aside"] = number is not None and bool(info.is_implausible(number))
         attributes = _records(data.patients)[0]
         timeline = {
             **self.get_serializer(patient).data,
             "followup_end": attributes.pop("followup_end"),
             "attributes": attributes,
-            "readings": readings,
+            "readings": readings_of(data),
             "events": _records(data.events),
         }
         return Response(serializers.TimelineSerializer(timeline).data)
+
+
+def readings_of(data: CohortData) -> list[dict[str, Any]]:
+    readings = _records(data.readings.sort_values("time", kind="stable"))
+    for reading in readings:
+        number, info = reading["number"], data.variables[reading["variable"]]
+        reading["value"] = reading["text"] if number is None else number
+        reading["set_aside"] = number is not None and bool(info.is_implausible(number))
+    return readings
 
 
 def _records(frame: pd.DataFrame) -> list[dict[str, Any]]:

@@ -22,6 +22,8 @@ from patients.files.variables import CHOICES, LONGEST_NAME
 NAME_PATTERN = r"\w[\w. -]*"
 # Sent with `cohort` and `changed`, a list of `VariableInfo`. A higher app may raise a `Refusal`.
 variables_changing = Signal()
+# Sent with `source`, an `Import` whose records are stored, before its transaction ends.
+files_imported = Signal()
 
 
 def validate_time_zone(name: str) -> None:
@@ -64,12 +66,20 @@ class Cohort(InCohort):
         Cohort.objects.select_for_update(no_key=True).get(pk=self.pk)
 
 
+class FileImports(models.Manager["Import"]):
+    def get_queryset(self) -> models.QuerySet["Import"]:
+        return super().get_queryset().filter(live=False)
+
+
 class Import(Authored):
     cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="imports")
     files = models.JSONField()
     counts = models.JSONField(default=dict)
     # These hold records that this import sent too, which undoing them would take away.
     overlaps = models.ManyToManyField("self", symmetrical=False, related_name="overlapped_by")
+    live = models.BooleanField(default=False, help_text="A call with live entries, not files.")
+
+    objects = FileImports()
 
     class Meta:
         ordering = ["-pk"]

@@ -38,11 +38,11 @@ def changed_since_study(version: Version) -> list[str]:
 def _altered(
     rules: list[Rule], old: Mapping[str, VariableInfo], new: Mapping[str, VariableInfo]
 ) -> list[str]:
-    before, after = _meaning(rules, old), _meaning(rules, new)
+    before, after = meaning(rules, old), meaning(rules, new)
     return sorted(name for name in before | after if before.get(name) != after.get(name))
 
 
-def _meaning(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> dict[str, object]:
+def meaning(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> dict[str, object]:
     """For each variable that the rules' clauses read, all that decides how they read it."""
     names, groups = set(), set()
     for clause in (clause for rule in rules for clause in leaves(rule.clauses)):

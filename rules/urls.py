@@ -29,7 +29,6 @@ rule_set = [
     path("rules.json", records.download, {"ending": "json"}, name="rules-json"),
 ]
 urlpatterns = [
-    path("", studies.home, name="home"),
     path("cohorts/<cohort:name>/studies/", studies.studies, name="studies"),
     path("studies/<int:pk>/", include(study)),
     path("rule-sets/<int:pk>/", include(rule_set)),

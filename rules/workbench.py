@@ -76,5 +76,5 @@ class Workbench:
             "left out",
         )
         starts = map(self.words.when, self.table.clock.starts_of(steps))
-        values = clause_values(self.scorer, rule, rows, self.speaker)
+        values = clause_values(self.table, rule, rows, self.speaker)
         return map(Firing, steps.tolist(), starts, outcomes.tolist(), repeat(key), values)

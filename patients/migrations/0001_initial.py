@@ -4,13 +4,13 @@ import django.core.validators
 import django.db.models.deletion
 import django.db.models.functions.text
 import django.utils.timezone
-import patients.models
 from django.conf import settings
 from django.db import migrations, models
 
+import patients.models
+
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
@@ -19,121 +19,326 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name='Cohort',
+            name="Cohort",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=80, unique=True, validators=[django.core.validators.RegexValidator('\\A\\w[\\w. -]*\\Z', 'Use letters, digits, spaces and . _ - only.')])),
-                ('step', models.CharField(choices=[('30min', '30min'), ('1h', '1h'), ('1d', '1d'), ('7d', '7d')], default='1d', max_length=10)),
-                ('time_zone', models.CharField(default='UTC', max_length=64, validators=[patients.models.validate_time_zone])),
-                ('simulated', models.BooleanField(default=False, help_text='Every page will say so.')),
-                ('members', models.ManyToManyField(blank=True, related_name='cohorts', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "name",
+                    models.CharField(
+                        max_length=80,
+                        unique=True,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "\\A\\w[\\w. -]*\\Z", "Use letters, digits, spaces and . _ - only."
+                            )
+                        ],
+                    ),
+                ),
+                (
+                    "step",
+                    models.CharField(
+                        choices=[("30min", "30min"), ("1h", "1h"), ("1d", "1d"), ("7d", "7d")],
+                        default="1d",
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "time_zone",
+                    models.CharField(
+                        default="UTC",
+                        max_length=64,
+                        validators=[patients.models.validate_time_zone],
+                    ),
+                ),
+                (
+                    "simulated",
+                    models.BooleanField(default=False, help_text="Every page will say so."),
+                ),
+                (
+                    "members",
+                    models.ManyToManyField(
+                        blank=True, related_name="cohorts", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
             ],
             options={
-                'ordering': [django.db.models.functions.text.Lower('name')],
+                "ordering": [django.db.models.functions.text.Lower("name")],
             },
         ),
         migrations.CreateModel(
-            name='Import',
+            name="Import",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('at', models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ('files', models.JSONField()),
-                ('counts', models.JSONField(default=dict)),
-                ('by', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
-                ('cohort', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='imports', to='patients.cohort')),
-                ('overlaps', models.ManyToManyField(related_name='overlapped_by', to='patients.import')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("files", models.JSONField()),
+                ("counts", models.JSONField(default=dict)),
+                (
+                    "live",
+                    models.BooleanField(
+                        default=False, help_text="A call with live entries, not files."
+                    ),
+                ),
+                (
+                    "by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "cohort",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="imports",
+                        to="patients.cohort",
+                    ),
+                ),
+                (
+                    "overlaps",
+                    models.ManyToManyField(related_name="overlapped_by", to="patients.import"),
+                ),
             ],
             options={
-                'ordering': ['-pk'],
+                "ordering": ["-pk"],
             },
         ),
         migrations.CreateModel(
-            name='Patient',
+            name="Patient",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('code', models.CharField(help_text="The clinic's id, as imported.", max_length=200)),
-                ('cohort', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='patients', to='patients.cohort')),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='+', to='patients.import')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "code",
+                    models.CharField(help_text="The clinic's id, as imported.", max_length=200),
+                ),
+                (
+                    "cohort",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="patients",
+                        to="patients.cohort",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="+",
+                        to="patients.import",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['code'],
+                "ordering": ["code"],
             },
         ),
         migrations.CreateModel(
-            name='Event',
+            name="Event",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('time', models.DateTimeField()),
-                ('timed', models.BooleanField(help_text='False when only the date is known.')),
-                ('step', models.IntegerField(help_text="By the cohort's clock.")),
-                ('type', models.CharField(max_length=200)),
-                ('end', models.DateTimeField(null=True)),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='patients.import')),
-                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='events', to='patients.patient')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.DateTimeField()),
+                ("timed", models.BooleanField(help_text="False when only the date is known.")),
+                ("step", models.IntegerField(help_text="By the cohort's clock.")),
+                ("type", models.CharField(max_length=200)),
+                ("end", models.DateTimeField(null=True)),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="patients.import",
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
+                        to="patients.patient",
+                    ),
+                ),
             ],
             options={
-                'abstract': False,
+                "abstract": False,
             },
         ),
         migrations.CreateModel(
-            name='Details',
+            name="Details",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('followup_end', models.DateTimeField(null=True)),
-                ('attributes', models.JSONField(help_text='Values by variable id.')),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='patients.import')),
-                ('patient', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='details', to='patients.patient')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("followup_end", models.DateTimeField(null=True)),
+                ("attributes", models.JSONField(help_text="Values by variable id.")),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="patients.import",
+                    ),
+                ),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="details",
+                        to="patients.patient",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Variable',
+            name="Variable",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200)),
-                ('type', models.CharField(choices=[('number', 'number'), ('category', 'category'), ('text', 'text')], max_length=10)),
-                ('is_attribute', models.BooleanField(default=False, help_text='Of a patient, not of the diary.')),
-                ('label', models.CharField(blank=True, max_length=200)),
-                ('group', models.CharField(blank=True, max_length=200)),
-                ('unit', models.CharField(blank=True, max_length=200)),
-                ('min', models.FloatField(blank=True, help_text='Lower readings are set aside.', null=True)),
-                ('max', models.FloatField(blank=True, help_text='Higher readings are set aside.', null=True)),
-                ('worse', models.CharField(blank=True, choices=[('high', 'high'), ('low', 'low'), ('both', 'both')], max_length=4)),
-                ('cohort', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='variables', to='patients.cohort')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "type",
+                    models.CharField(
+                        choices=[("number", "number"), ("category", "category"), ("text", "text")],
+                        max_length=10,
+                    ),
+                ),
+                (
+                    "is_attribute",
+                    models.BooleanField(default=False, help_text="Of a patient, not of the diary."),
+                ),
+                ("label", models.CharField(blank=True, max_length=200)),
+                ("group", models.CharField(blank=True, max_length=200)),
+                ("unit", models.CharField(blank=True, max_length=200)),
+                (
+                    "min",
+                    models.FloatField(
+                        blank=True, help_text="Lower readings are set aside.", null=True
+                    ),
+                ),
+                (
+                    "max",
+                    models.FloatField(
+                        blank=True, help_text="Higher readings are set aside.", null=True
+                    ),
+                ),
+                (
+                    "worse",
+                    models.CharField(
+                        blank=True,
+                        choices=[("high", "high"), ("low", "low"), ("both", "both")],
+                        max_length=4,
+                    ),
+                ),
+                (
+                    "cohort",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="variables",
+                        to="patients.cohort",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['name'],
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
-            name='Reading',
+            name="Reading",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('time', models.DateTimeField()),
-                ('timed', models.BooleanField(help_text='False when only the date is known.')),
-                ('step', models.IntegerField(help_text="By the cohort's clock.")),
-                ('number', models.FloatField(null=True)),
-                ('text', models.TextField(null=True)),
-                ('repeat', models.PositiveIntegerField(help_text='Its number among identical lines of its file.')),
-                ('set_aside', models.BooleanField(help_text='Outside the plausible range.')),
-                ('patient', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='readings', to='patients.patient')),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='patients.import')),
-                ('variable', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='readings', to='patients.variable')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("time", models.DateTimeField()),
+                ("timed", models.BooleanField(help_text="False when only the date is known.")),
+                ("step", models.IntegerField(help_text="By the cohort's clock.")),
+                ("number", models.FloatField(null=True)),
+                ("text", models.TextField(null=True)),
+                (
+                    "repeat",
+                    models.PositiveIntegerField(
+                        help_text="Its number among identical lines of its file."
+                    ),
+                ),
+                ("set_aside", models.BooleanField(help_text="Outside the plausible range.")),
+                (
+                    "patient",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="readings",
+                        to="patients.patient",
+                    ),
+                ),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="patients.import",
+                    ),
+                ),
+                (
+                    "variable",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="readings",
+                        to="patients.variable",
+                    ),
+                ),
             ],
         ),
         migrations.AddConstraint(
-            model_name='patient',
-            constraint=models.UniqueConstraint(fields=('cohort', 'code'), name='one_patient_code'),
+            model_name="patient",
+            constraint=models.UniqueConstraint(fields=("cohort", "code"), name="one_patient_code"),
         ),
         migrations.AddConstraint(
-            model_name='variable',
-            constraint=models.UniqueConstraint(fields=('cohort', 'name'), name='one_variable_name'),
+            model_name="variable",
+            constraint=models.UniqueConstraint(fields=("cohort", "name"), name="one_variable_name"),
         ),
         migrations.AddIndex(
-            model_name='reading',
-            index=models.Index(fields=['patient', 'step', 'set_aside'], name='reading_by_row'),
+            model_name="reading",
+            index=models.Index(fields=["patient", "step", "set_aside"], name="reading_by_row"),
         ),
         migrations.AddConstraint(
-            model_name='reading',
-            constraint=models.CheckConstraint(condition=models.Q(models.Q(('number', None), ('text__isnull', False)), models.Q(('number__isnull', False), ('text', None)), _connector='OR'), name='number_or_text'),
+            model_name="reading",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("number", None), ("text__isnull", False)),
+                    models.Q(("number__isnull", False), ("text", None)),
+                    _connector="OR",
+                ),
+                name="number_or_text",
+            ),
         ),
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from evaluation.figures import Scorer
 from patients.data import Integers, Mask
 from patients.features import feature_values
-from patients.table import SPAN
+from patients.table import SPAN, Table
 from patients.words import TextIndex, words_of
 from rules.evaluator import holds
 from rules.insight.scoring import firing
@@ -135,15 +135,15 @@ def mentions_of(scorer: Scorer, rule: Rule, most: int) -> list[Mentions]:
 
 
 def clause_values(
-    scorer: Scorer, rule: Rule, rows: Integers, speaker: Speaker
+    table: Table, rule: Rule, rows: Integers, speaker: Speaker
 ) -> list[list[ClauseValue]]:
     """For each of the rows, what each clause saw there."""
-    columns = [_column(scorer, clause, rows, speaker) for clause in leaves(rule.clauses)]
+    columns = [_column(table, clause, rows, speaker) for clause in leaves(rule.clauses)]
     return [list(cells) for cells in zip(*columns, strict=True)]
 
 
-def _column(scorer: Scorer, clause: Leaf, rows: Integers, speaker: Speaker) -> list[ClauseValue]:
-    table, sentence = scorer.table, speaker.clause(clause)
+def _column(table: Table, clause: Leaf, rows: Integers, speaker: Speaker) -> list[ClauseValue]:
+    sentence = speaker.clause(clause)
     values = (
         feature_values(table, clause.feature)
         if isinstance(clause, Comparison)

@@ -17,7 +17,7 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } })
   }
 });
 
-document.addEventListener("htmx:sendError", () => {
+for (const failure of ["htmx:sendError", "htmx:timeout"]) document.addEventListener(failure, () => {
   complain("The server cannot be reached, so what you see may be out of date. Try again.");
 });
 

@@ -2,8 +2,10 @@ import tempfile
 from pathlib import Path
 
 from core.errors import Refusal
+from core.models import User
 from core.rights import OPERATOR, Role
 from evaluation.actions import create_study
+from ews_project.demo_ward import bring_alerts, release_rules
 from ews_project.management.commands.serve import Command as Serve
 from patients.files.folder import files_at
 from patients.importing import import_files
@@ -11,27 +13,28 @@ from patients.members import enrol_user
 from patients.models import Cohort
 from patients.simulator import write_folder
 from rules.baseline import create_baseline
-from rules.models import RuleSet
+from rules.models import RuleSet, State
 from rules.tasks import learn_now
 
 COHORT = "demo"
+# Nobody approves their own rules, so there are two reviewers.
+USERS = {f"demo-{role}": role for role in Role} | {"demo-approver": Role.REVIEWER}
 
 
 class Command(Serve):
-    help = "Load a simulated cohort, learn rules for it, and serve it with a sign-in for each role."
+    help = "Load a simulated cohort, learn and release rules, and serve it with sign-ins."
 
     def prepare(self) -> None:
         cohort = Cohort.objects.filter(name=COHORT).first() or self.load_cohort()
         if not cohort.simulated:
             raise Refusal("A cohort called demo holds real data here. Use another EWS_DATA_DIR.")
-        if not RuleSet.objects.filter(study__cohort=cohort).exists():
+        if not cohort.rule_sets.filter(origin=RuleSet.Origin.LEARNED, state=State.DRAFT).exists():
             self.stdout.write("Learning rules…")
             study = create_study(by=OPERATOR, cohort=cohort)
             create_baseline(by=OPERATOR, study=study)
             learn_now(by=OPERATOR, study=study)
         self.stdout.write("\nSign-ins for the simulated cohort, new at each start:")
-        for role in Role:
-            name = f"demo-{role}"
+        for name, role in USERS.items():
             access = enrol_user(
                 by=OPERATOR,
                 name=name,
@@ -44,6 +47,9 @@ class Command(Serve):
             shown = "  ".join(f"{kind} {secret}" for kind, secret in secrets.items() if secret)
             self.stdout.write(f"  {name:<15} {shown}")
         self.stdout.write("")
+        users = User.objects.in_bulk(USERS, field_name="username")
+        release_rules(cohort, author=users["demo-reviewer"], approver=users["demo-approver"])
+        bring_alerts(cohort, device=users["demo-device"])
 
     def load_cohort(self) -> Cohort:
         self.stdout.write("Simulating 214 patients…")

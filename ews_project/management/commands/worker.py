@@ -1,9 +1,11 @@
 import argparse
 from typing import Any
 
+from celery.signals import worker_ready
 from django.conf import settings
 from django.db import connections
 
+from alerts.loops import show_worker_pulse, start_watching
 from core.commands import Command as BaseCommand
 from core.errors import Refusal
 from ews_project.celery import app
@@ -19,4 +21,11 @@ class Command(BaseCommand):
         if not settings.REDIS_URL:
             raise Refusal("Set REDIS_URL to use workers. Without it, `ews serve` runs the jobs.")
         connections.close_all()
+        worker_ready.connect(_watch)
         app.worker_main(["worker", f"--concurrency={processes}"])
+
+
+def _watch(**kwargs: Any) -> None:
+    """In the main process, so deadlines and notifications go on while the server is down."""
+    show_worker_pulse()
+    start_watching()

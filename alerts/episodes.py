@@ -1,0 +1,173 @@
+"""One alert for each patient episode: how findings open it, join it and raise it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Model
+
+from alerts.models import Alert, AskedTest, Finding, Notification, Outcome, Policy, span
+from alerts.notifications import notify
+from core.models import audit
+from core.rights import Actor
+from patients.clock import Duration
+from patients.models import Cohort, Import, Patient
+from rules.language.sentences import LEVELS
+from rules.language.structure import Level
+
+# For a rule that names no deadline.
+DEADLINES = {
+    Level.MONITOR: "3d",
+    Level.SELF_CARE: "1d",
+    Level.TEST: "8h",
+    Level.CALL: "4h",
+    Level.VISIT: "2h",
+    Level.EMERGENCY: "15min",
+}
+# A value that cannot be read may be a fever, and its urgency is unknown.
+CHECK_WITHIN = Duration.parse("1h")
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Who or what is changing a cohort's alerts, and when."""
+
+    by: Actor
+    cohort: Cohort
+    policy: Policy
+    now: datetime
+    source: Import | None = None
+
+    def finding(
+        self, kind: Finding.Kind, level: Level, within: Duration | None = None, **fields: object
+    ) -> Finding:
+        due_at = self.now + span(DEADLINES[level] if within is None else within)
+        return Finding(
+            kind=kind, consequence=level, at=self.now, due_at=due_at, source=self.source, **fields
+        )
+
+    def check(self, reason: str, **fields: object) -> Finding:
+        return self.finding(Finding.Kind.CHECK, Level.CALL, CHECK_WITHIN, reason=reason, **fields)
+
+    def audit(self, action: str, target: Model, **details: object) -> None:
+        audit(self.by, action, target, self.cohort.pk, **details)
+
+
+def lock_patients(ids: Iterable[int]) -> None:
+    """Always in one order, so that two batches cannot deadlock. SQLite has one writer anyway."""
+    chosen = Patient.objects.filter(pk__in=list(ids)).order_by("pk")
+    list(chosen.select_for_update(no_key=True).values_list("pk"))
+
+
+def add_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> Alert:
+    """The alert that took them. Call it with the patient locked."""
+    alert = Alert.objects.filter(patient=patient, silent=False, state=Alert.State.OPEN).first()
+    if not alert and (closed := _keeping_quiet(cause, patient, findings)):
+        for finding in findings:
+            finding.alert, finding.quiet = closed, True
+        Finding.objects.bulk_create(findings)
+        return closed
+    earlier = list(alert.findings.all()) if alert else []
+    alert = alert or _open(cause, patient, findings, silent=False)
+    _attach(alert, findings)
+    AskedTest.objects.bulk_create(AskedTest(finding=f) for f in findings if f.level is Level.TEST)
+    before = max((finding.rank for finding in earlier if finding.is_due), default=(-1, False))
+    is_raised = any(f.rank > before or f.kind == Finding.Kind.TEST for f in findings)
+    if is_raised:
+        alert.snoozed_until = None
+    reckon(alert, [*earlier, *findings])
+    if is_raised:
+        occasion = Notification.Occasion.RAISED if earlier else Notification.Occasion.OPENED
+        # Only the clock has no source: the deadline of a test has passed.
+        occasion = occasion if cause.source else Notification.Occasion.OVERDUE
+        what = f"{'Raised' if earlier else 'Opened'}: {LEVELS[alert.level].lower()}"
+        alert.activities.create(at=cause.now, what=what)
+        cause.audit("raised" if earlier else "opened", alert)
+        notify(alert, occasion, cause.now)
+    return alert
+
+
+def add_silent_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> None:
+    """Nobody closes a silent alert, so it lapses after a quiet time with no finding."""
+    alert = Alert.objects.filter(patient=patient, silent=True, state=Alert.State.OPEN).first()
+    earlier = list(alert.findings.all()) if alert else []
+    if alert and (
+        earlier[-1].at + span(cause.policy.quiet_time) < cause.now
+        or earlier[-1].version_id != findings[0].version_id
+    ):
+        end(alert, Outcome.LAPSED, cause.now)
+        alert, earlier = None, []
+    alert = alert or _open(cause, patient, findings, silent=True)
+    _attach(alert, findings)
+    reckon(alert, [*earlier, *findings])
+
+
+def reckon(alert: Alert, findings: Iterable[Finding]) -> None:
+    """Save the alert with the highest urgency and the earliest deadline of what is still due.
+
+    It escalates once at each urgency. A test has its own way, so it sets no time to escalate.
+    """
+    due = [finding for finding in findings if finding.is_due]
+    alert.urgency = max(finding.level.urgency for finding in due)
+    alert.due_at = min(finding.due_at for finding in due)
+    unheard = [
+        finding.due_at
+        for finding in due
+        if finding.level.urgency > alert.escalated_urgency and finding.level is not Level.TEST
+    ]
+    alert.escalate_at = None if alert.silent else min(unheard, default=None)
+    if alert.snoozed_until and alert.escalate_at:
+        alert.snoozed_until = min(alert.snoozed_until, alert.escalate_at)
+    alert.save()
+
+
+def end(alert: Alert, outcome: str, now: datetime) -> None:
+    alert.state, alert.outcome, alert.closed_at = Alert.State.CLOSED, outcome, now
+    alert.escalate_at = alert.snoozed_until = None
+    alert.save()
+
+
+def waiting_tests(alert: Alert) -> list[AskedTest]:
+    waiting = AskedTest.objects.filter(finding__alert=alert, state=AskedTest.State.WAITING)
+    return list(waiting.select_related("finding"))
+
+
+def _keeping_quiet(cause: Cause, patient: int, findings: Sequence[Finding]) -> Alert | None:
+    """The closed alert in whose quiet time these findings say nothing new, if there is one.
+
+    Quiet is earned by a rule that someone dealt with: not by a check, a mistyped reading, or a
+    patient whom nobody reached.
+    """
+    if any(f.kind != Finding.Kind.RULE or f.level is Level.EMERGENCY for f in findings):
+        return None
+    dealt_with = (
+        Finding.objects.filter(
+            alert__patient=patient,
+            alert__silent=False,
+            alert__closed_at__gt=cause.now - span(cause.policy.quiet_time),
+            quiet=False,
+            retracted=False,
+        )
+        .exclude(kind=Finding.Kind.CHECK)
+        .exclude(alert__outcome=Outcome.UNREACHABLE)
+    )
+    top = max(dealt_with, key=lambda finding: (finding.rank, finding.pk), default=None)
+    return top.alert if top and all(finding.rank <= top.rank for finding in findings) else None
+
+
+def _open(cause: Cause, patient: int, findings: Sequence[Finding], *, silent: bool) -> Alert:
+    return Alert.objects.create(
+        cohort=cause.cohort,
+        patient_id=patient,
+        silent=silent,
+        opened_at=cause.now,
+        urgency=findings[0].level.urgency,
+        due_at=findings[0].due_at,
+    )
+
+
+def _attach(alert: Alert, findings: Sequence[Finding]) -> None:
+    for finding in findings:
+        finding.alert = alert
+    Finding.objects.bulk_create(findings)
+    alert.revision += len(findings)

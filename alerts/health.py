@@ -1,0 +1,47 @@
+"""Whether the background loops are alive. A system that has stalled must not look calm."""
+
+from datetime import timedelta
+from enum import StrEnum
+
+from django.utils import timezone
+
+from alerts.models import Notification, Pulse
+from core.formats import counted
+from core.models import User
+
+STALLED_AFTER = timedelta(seconds=60)
+UNDELIVERED_AFTER = timedelta(minutes=2)
+
+
+class Loop(StrEnum):
+    DEADLINES = "deadlines"
+    NOTIFICATIONS = "notifications"
+    WORKER = "worker"
+
+
+STALLED = {
+    Loop.DEADLINES: "The deadline sweep has stalled, so overdue alerts and tests do not escalate.",
+    Loop.NOTIFICATIONS: "Notifications are not being sent, so keep the worklist in view.",
+    Loop.WORKER: "The worker is not running, so learning and other jobs wait. Alerts do not.",
+}
+
+
+def beat(loop: Loop) -> None:
+    Pulse.objects.bulk_create(
+        [Pulse(name=loop, at=timezone.now())],
+        update_conflicts=True,
+        unique_fields=["name"],
+        update_fields=["at"],
+    )
+
+
+def troubles(user: User) -> list[str]:
+    now = timezone.now()
+    alive = Pulse.objects.filter(at__gt=now - STALLED_AFTER).values_list("name", flat=True)
+    found = [message for loop, message in STALLED.items() if loop not in alive]
+    stuck = Notification.objects.filter(
+        send_at__isnull=False, at__lt=now - UNDELIVERED_AFTER, target__cohort__members=user
+    )
+    if count := stuck.count():
+        found.append(f"{counted(count, 'notification')} could not be delivered so far.")
+    return found

@@ -1,0 +1,244 @@
+"""Live entries: stored and judged in one transaction, and harmless to send again."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from alerts.episodes import Cause, lock_patients
+from alerts.lines import Line, read_lines
+from alerts.models import Correction, Finding, Policy, UnreadLine
+from alerts.watching import Watch
+from core.errors import Refusal
+from core.rights import OPERATOR, RIGHTS, Actor, Right, require
+from patients.loading import load_variables
+from patients.models import Cohort, Import, Patient, Reading
+from rules.language.structure import Level
+
+MOST_LINES = 10_000
+# A line with no time that comes again later than this is a new report, not a retry.
+RETRIED_WITHIN = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class LineProblem:
+    """`index` counts the submission's lines from 0."""
+
+    index: int
+    message: str
+    nurse_asked: bool
+
+
+@dataclass(frozen=True)
+class PatientAnswer:
+    """What one patient's lines led to. `measure` is the variable that a test asks for."""
+
+    patient: str
+    consequence: Level | None
+    instruction: str
+    measure: str | None
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """It speaks only of what was sent, and a retry gets the same one.
+
+    `consequence` and `instruction` are the most urgent among `patients`. `watched` is false when
+    no rules are live, so that no consequence does not mean that all is well.
+    """
+
+    accepted: int
+    watched: bool
+    consequence: Level | None
+    instruction: str
+    patients: list[PatientAnswer]
+    problems: list[LineProblem]
+
+
+def begin_call(by: Actor, cohort: Cohort) -> Cause:
+    """The record of a live call, which the readings and events that it brings will name."""
+    now = timezone.now()
+    source = Import.objects.create(by=by, at=now, cohort=cohort, files=[], live=True)
+    return Cause(by, cohort, Policy.of(cohort), now, source)
+
+
+@transaction.atomic
+def post_entries(*, by: Actor, cohort: Cohort, lines: Sequence[object]) -> Receipt:
+    """Take `{"patient", "time", "variable", "value"}` lines. A bad one does not stop the rest."""
+    require(by, Right.POST_ENTRIES, cohort.pk)
+    if len(lines) > MOST_LINES:
+        raise Refusal(f"Nothing was stored. Send at most {MOST_LINES:,} lines in one call.")
+    variables = load_variables(cohort)
+    read = read_lines(lines, variables, cohort.clock, timezone.now())
+    call = _Call(Watch(begin_call(by, cohort), variables), read)
+    receipt = call.take()
+    transaction.set_rollback(not call.brought_news)
+    return receipt
+
+
+class _Call:
+    def __init__(self, watch: Watch, lines: list[Line]) -> None:
+        assert watch.cause.source
+        self.watch, self.cause, self.source = watch, watch.cause, watch.cause.source
+        self.good = [line for line in lines if not line.problem]
+        self.bad = [line for line in lines if line.problem]
+        self.ids = self._enrol(dict.fromkeys(line.patient for line in lines if line.patient))
+        lock_patients(self.ids.values())
+        # Patients, each with a call of this sender that first brought some of these lines.
+        self.origins = {(patient, self.source.pk) for patient in self.ids.values()}
+        self.brought_news = False
+
+    def take(self) -> Receipt:
+        readings, unread = self._store_readings(), self._store_unread()
+        changed: dict[int, int] = {}
+        checks: dict[int, list[Finding]] = defaultdict(list)
+        doubtful = [line for line in unread if self._needs_nurse(line)]
+        undated = [line for line in doubtful if line.value is not None]
+        for patient, step in [
+            *((reading.patient_id, reading.step) for reading in readings),
+            *((self.ids[line.patient], self.watch.today) for line in undated),
+        ]:
+            changed[patient] = min(step, changed.get(patient, step))
+        for line in doubtful:
+            values = [{"clause": "Sent, and not stored", "value": line.sent, "holds": True}]
+            checks[self.ids[line.patient]].append(self.cause.check(line.problem, values=values))
+        if readings or unread:
+            self.brought_news = True
+            self.cause.audit("posted", self.source, readings=len(readings), unread=len(unread))
+            self.watch.judge(changed, checks, undated)
+        return self._receipt()
+
+    def _enrol(self, codes: Collection[str]) -> dict[str, int]:
+        """An id that is new to the cohort becomes a patient, so that its fever alerts."""
+        cohort = self.cause.cohort
+        known = cohort.patients.filter(code__in=list(codes)).order_by().values_list("code", "pk")
+        if len(known) < len(codes):
+            cohort.lock()
+            Patient.objects.bulk_create(
+                [Patient(cohort=cohort, code=code, source=self.source) for code in codes],
+                ignore_conflicts=True,
+            )
+            known = known.all()
+        ids = dict(known)
+        return {code: ids[code] for code in codes}
+
+    def _store_readings(self) -> list[Reading]:
+        held, new = self._held(), []
+        repeats: Counter[object] = Counter()
+        for line in self.good:
+            assert line.time
+            assert line.variable
+            assert line.variable.id
+            patient = self.ids[line.patient]
+            same = (patient, line.time.instant, line.variable.id, line.value)
+            if (*same, repeats[same]) in held:
+                self._note_origin(patient, *held[*same, repeats[same]])
+            else:
+                new.append(
+                    Reading(
+                        patient_id=patient,
+                        source=self.source,
+                        time=line.time.instant,
+                        timed=line.time.timed,
+                        step=line.time.step,
+                        variable_id=line.variable.id,
+                        repeat=repeats[same],
+                        set_aside=False,
+                        **{"text" if isinstance(line.value, str) else "number": line.value},
+                    )
+                )
+            repeats[same] += 1
+        return Reading.objects.bulk_create(new)
+
+    def _held(self) -> dict[tuple[object, ...], tuple[int | None, int | None]]:
+        """The readings that these lines may repeat, each with its source and its sender."""
+        by, patients = self.cause.by, list(self.ids.values())
+        steps = {line.time.step for line in self.good if line.time}
+        same, origin = ("patient", "time", "variable"), ("repeat", "source", "source__by")
+        stored = Reading.objects.filter(patient__in=patients, step__in=steps)
+        records = [
+            (*record[:3], text if number is None else number, *record[3:])
+            for number, text, *record in stored.values_list("number", "text", *same, *origin)
+        ]
+        # An app's retry must not undo a correction. Whoever may correct may also think again.
+        if by is OPERATOR or Right.KEEP_RECORDS not in RIGHTS[by.role]:
+            withdrawn = Correction.objects.filter(patient__in=patients).order_by()
+            records += withdrawn.values_list(*same, "old", *origin)
+        return {record[:5]: record[5:] for record in records}
+
+    def _store_unread(self) -> list[Line]:
+        if not self.bad:
+            return []
+        stored = UnreadLine.objects.filter(
+            Q(patient__in=list(self.ids.values())) | Q(patient=None, cohort=self.cause.cohort),
+            sent__in={line.sent for line in self.bad},
+        ).select_related("source")
+        earlier = {(each.patient_id, each.sent): each.source for each in stored.order_by("pk")}
+        new = {}
+        for line in self.bad:
+            patient = self.ids.get(line.patient)
+            source = earlier.get((patient, line.sent))
+            if not source or not (line.time or self._is_recent(source.at)):
+                new[patient, line.sent] = line
+            elif patient:
+                self._note_origin(patient, source.pk, source.by_id)
+        UnreadLine.objects.bulk_create(
+            UnreadLine(
+                cohort=self.cause.cohort,
+                patient_id=patient,
+                source=self.source,
+                sent=sent,
+                problem=line.problem,
+            )
+            for (patient, sent), line in new.items()
+        )
+        return list(new.values())
+
+    def _is_recent(self, time: datetime) -> bool:
+        return self.cause.now - time < RETRIED_WITHIN
+
+    def _note_origin(self, patient: int, source: int | None, sender: int | None) -> None:
+        if source and sender == self.source.by_id:
+            self.origins.add((patient, source))
+
+    def _needs_nurse(self, line: Line) -> bool:
+        is_history = line.time and line.time.step < self.watch.oldest
+        return bool(line.patient) and not is_history
+
+    def _receipt(self) -> Receipt:
+        findings = Finding.objects.filter(
+            source__in={source for _, source in self.origins},
+            alert__silent=False,
+            answered=False,
+            retracted=False,
+        ).select_related("alert")
+        own = [f for f in findings if (f.alert.patient_id, f.source_id) in self.origins]
+        own.sort(key=lambda finding: (finding.rank, bool(finding.instruction)))
+        top = {finding.alert.patient_id: finding for finding in own}
+        overall = _answer("", own[-1] if own else None)
+        return Receipt(
+            accepted=len(self.good),
+            watched=self.watch.is_live,
+            consequence=overall.consequence,
+            instruction=overall.instruction,
+            patients=[_answer(code, top.get(patient)) for code, patient in self.ids.items()],
+            problems=[
+                LineProblem(
+                    line.index, line.problem, self.watch.is_live and self._needs_nurse(line)
+                )
+                for line in self.bad
+            ],
+        )
+
+
+def _answer(patient: str, finding: Finding | None) -> PatientAnswer:
+    if not finding:
+        return PatientAnswer(patient, None, "", None)
+    test = finding.measurement
+    return PatientAnswer(
+        patient, finding.level, finding.instruction, test.variable if test else None
+    )

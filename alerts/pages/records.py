@@ -1,0 +1,112 @@
+"""Typing in a patient's readings and events, and correcting them."""
+
+from zoneinfo import ZoneInfo
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
+
+from alerts import records
+from alerts.intake import post_entries
+from alerts.models import Alert, Finding
+from alerts.pages.forms import CorrectionForm, EntryForm, EventForm
+from alerts.releases import released_versions
+from alerts.wording import level_name
+from alerts.worklist import variables_of
+from core.errors import Conflict
+from core.formats import counted
+from core.forms import SignedInRequest, cleaned, showing_refusal
+from core.rights import Right, require
+from patients.loading import load_variables
+from patients.models import Patient
+from patients.timeline import shown
+from patients.views import vocabulary_of
+from rules.language.parser import parse_rule
+from rules.models import State
+
+READINGS_PER_PAGE = 20
+
+
+def enter(request: SignedInRequest, pk: int) -> HttpResponse:
+    require(request.user, Right.KEEP_RECORDS)
+    patient = get_object_or_404(Patient.objects.visible_to(request.user), pk=pk)
+    cohort, step = patient.cohort, request.POST.get("step")
+    variables, words = load_variables(cohort), vocabulary_of(cohort)
+    open_alerts = patient.alerts.filter(state=Alert.State.OPEN, silent=False)
+    live = [
+        version for version in released_versions(cohort) if version.rule_set.state == State.LIVE
+    ]
+    raised = Finding.objects.filter(alert__in=open_alerts).exclude(rule="")
+    rules = [*(r for v in live for r in v.active), *(parse_rule(each.rule) for each in raised)]
+    # The time stands in the form, so that sending it twice stores it once.
+    now = {"time": f"{timezone.now().astimezone(ZoneInfo(cohort.time_zone)):%Y-%m-%dT%H:%M:%S}"}
+    entry = EntryForm(
+        variables,
+        variables_of(rules, variables),
+        data=request.POST if step == "enter" else None,
+        initial=now,
+    )
+    event = EventForm(list(words.event_types), data=request.POST if step == "event" else None)
+    with showing_refusal(request):
+        if entry.is_valid() and _post(request, patient, entry):
+            return redirect(open_alerts.first() or request.path)
+        if event.is_valid():
+            records.record_event(by=request.user, patient=patient, **event.cleaned_data)
+            messages.info(request, f"The {words.event} is recorded.")
+            return redirect(request.path)
+        if step in ("correct", "withdraw"):
+            _correct(request, patient, withdraw=step == "withdraw")
+            return redirect(request.path)
+    readings = records.read_readings(by=request.user, patient=patient)
+    page = Paginator(readings, READINGS_PER_PAGE).get_page(request.GET.get("page"))
+    corrections = patient.corrections.select_related("by", "variable")
+    context = {
+        "cohort": cohort,
+        "patient": patient,
+        "words": words,
+        "alert": open_alerts.first(),
+        "entry": entry,
+        "event": event,
+        "page": page,
+        "readings": [
+            (
+                each,
+                words.when(each.time, each.timed),
+                shown(each.variable.info, records.value_of(each)),
+            )
+            for each in page
+        ],
+        "corrections": [(each, records.in_words(each)) for each in corrections],
+    }
+    return render(request, "alerts/enter.html", context)
+
+
+def _post(request: SignedInRequest, patient: Patient, form: EntryForm) -> bool:
+    """False if a value was refused. The others are stored, and saving again repeats none."""
+    lines = [
+        {"patient": patient.code, "time": form.cleaned_data["time"], "variable": name, "value": v}
+        for name, v in form.values()
+    ]
+    receipt = post_entries(by=request.user, cohort=patient.cohort, lines=lines)
+    result = "" if receipt.problems else "No rule fired."
+    if receipt.consequence and not receipt.problems:
+        result = f"Consequence: {level_name(receipt.consequence).lower()}. {receipt.instruction}"
+    elif not receipt.watched:
+        result = "No rules are live, so nothing was judged."
+    messages.info(request, f"Saved {counted(receipt.accepted, 'reading')}. {result}")
+    for problem in dict.fromkeys(each.message for each in receipt.problems):
+        form.add_error(None, f"Not saved: {problem}")
+    return not receipt.problems
+
+
+def _correct(request: SignedInRequest, patient: Patient, *, withdraw: bool) -> None:
+    wanted = cleaned(CorrectionForm(request.POST))
+    if not (reading := patient.readings.filter(pk=wanted["reading"]).first()):
+        raise Conflict(records.CHANGED_ALREADY)
+    value = None if withdraw else wanted["value"]
+    done = records.correct_reading(
+        by=request.user, reading=reading, reason=wanted["reason"], value=value
+    )
+    messages.info(request, f"{records.in_words(done)}.")

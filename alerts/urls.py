@@ -1,0 +1,16 @@
+from django.urls import path
+
+from alerts.pages import cohorts, records, worklist
+
+urlpatterns = [
+    path("", worklist.home, name="home"),
+    path("alerts/", worklist.worklist, name="worklist"),
+    path("alerts/pulse/", worklist.pulse, name="pulse"),
+    path("alerts/<int:pk>/", worklist.alert, name="alert"),
+    path("patients/<int:pk>/enter/", records.enter, name="enter"),
+    path("cohorts/<cohort:name>/not-reporting/", cohorts.not_reporting, name="not-reporting"),
+    path("cohorts/<cohort:name>/releases/", cohorts.releases, name="releases"),
+    path("cohorts/<cohort:name>/alert-settings/", cohorts.settings, name="alert-settings"),
+    path("rule-sets/<int:pk>/performance/", cohorts.performance, name="performance"),
+    path("targets/<int:pk>/", cohorts.target, name="target"),
+]
