@@ -27,8 +27,12 @@ STALLED = {
 
 
 def beat(loop: Loop) -> None:
+    """Writes only now and then, since on SQLite an entry would have to wait for it."""
+    now = timezone.now()
+    if Pulse.objects.filter(name=loop, at__range=(now - STALLED_AFTER / 6, now)).exists():
+        return
     Pulse.objects.bulk_create(
-        [Pulse(name=loop, at=timezone.now())],
+        [Pulse(name=loop, at=now)],
         update_conflicts=True,
         unique_fields=["name"],
         update_fields=["at"],

@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
+import pandas as pd
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
@@ -15,11 +17,14 @@ from alerts.models import Correction, Finding, Policy, UnreadLine
 from alerts.watching import Watch
 from core.errors import Refusal
 from core.rights import OPERATOR, RIGHTS, Actor, Right, require
+from patients import bulk
 from patients.loading import load_variables
 from patients.models import Cohort, Import, Patient, Reading
 from rules.language.structure import Level
 
 MOST_LINES = 10_000
+# Below about this many readings, making a frame takes longer than it saves.
+WORTH_A_FRAME = 50
 # A line with no time that comes again later than this is a new report, not a retry.
 RETRIED_WITHIN = timedelta(hours=1)
 
@@ -99,7 +104,7 @@ class _Call:
         doubtful = [line for line in unread if self._needs_nurse(line)]
         undated = [line for line in doubtful if line.value is not None]
         for patient, step in [
-            *((reading.patient_id, reading.step) for reading in readings),
+            *((reading["patient_id"], reading["step"]) for reading in readings),
             *((self.ids[line.patient], self.watch.today) for line in undated),
         ]:
             changed[patient] = min(step, changed.get(patient, step))
@@ -126,33 +131,37 @@ class _Call:
         ids = dict(known)
         return {code: ids[code] for code in codes}
 
-    def _store_readings(self) -> list[Reading]:
+    def _store_readings(self) -> list[dict[str, Any]]:
         held, new = self._held(), []
         repeats: Counter[object] = Counter()
         for line in self.good:
             assert line.time
             assert line.variable
-            assert line.variable.id
-            patient = self.ids[line.patient]
+            patient, is_text = self.ids[line.patient], isinstance(line.value, str)
             same = (patient, line.time.instant, line.variable.id, line.value)
             if (*same, repeats[same]) in held:
                 self._note_origin(patient, *held[*same, repeats[same]])
             else:
                 new.append(
-                    Reading(
-                        patient_id=patient,
-                        source=self.source,
-                        time=line.time.instant,
-                        timed=line.time.timed,
-                        step=line.time.step,
-                        variable_id=line.variable.id,
-                        repeat=repeats[same],
-                        set_aside=False,
-                        **{"text" if isinstance(line.value, str) else "number": line.value},
-                    )
+                    {
+                        "patient_id": patient,
+                        "source_id": self.source.pk,
+                        "time": line.time.instant,
+                        "timed": line.time.timed,
+                        "step": line.time.step,
+                        "variable_id": line.variable.id,
+                        "number": None if is_text else line.value,
+                        "text": line.value if is_text else None,
+                        "repeat": repeats[same],
+                        "set_aside": False,
+                    }
                 )
             repeats[same] += 1
-        return Reading.objects.bulk_create(new)
+        if len(new) > WORTH_A_FRAME:
+            bulk.insert(Reading, pd.DataFrame(new))
+        else:
+            Reading.objects.bulk_create(Reading(**fields) for fields in new)
+        return new
 
     def _held(self) -> dict[tuple[object, ...], tuple[int | None, int | None]]:
         """The readings that these lines may repeat, each with its source and its sender."""

@@ -30,11 +30,10 @@ def settle_tests(cause: Cause, patients: Collection[int]) -> None:
         AskedTest.objects.filter(Q(state=State.WAITING) | recent)
         .filter(finding__alert__patient__in=list(patients))
         .exclude(state=State.ABNORMAL)
-        .select_related("finding__alert")
-        .order_by("finding__alert__patient", "pk")
     )
-    if not tests:
+    if not tests.exists():
         return
+    tests = tests.select_related("finding__alert").order_by("finding__alert__patient", "pk")
     speaker = Speaker(load_variables(cause.cohort), Vocabulary(cause.cohort.clock, ()))
     for patient, own in groupby(tests, key=lambda test: test.finding.alert.patient_id):
         _settle(cause, patient, own, speaker)

@@ -1,5 +1,7 @@
 """The web application, with the threads that keep jobs, deadlines and notifications moving."""
 
+import gc
+
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 
@@ -15,3 +17,5 @@ if not settings.REDIS_URL:
     show_worker_pulse(start_embedded_worker().is_alive)
 start_sweeping()
 start_watching()
+# A full collection would walk every loaded module, and stall the entry that it falls into.
+gc.freeze()

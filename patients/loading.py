@@ -1,5 +1,6 @@
 """A cohort's stored records as frames."""
 
+from dataclasses import fields
 from typing import Any
 
 import pandas as pd
@@ -29,7 +30,9 @@ def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> Co
 
 
 def load_variables(cohort: Cohort) -> dict[str, VariableInfo]:
-    return {variable.name: variable.info for variable in cohort.variables.all()}
+    """Without model instances, since every live entry needs them all."""
+    stored = cohort.variables.values(*(field.name for field in fields(VariableInfo)))
+    return {each["name"]: VariableInfo(**each | {"type": Type(each["type"])}) for each in stored}
 
 
 def load_patients(patients: QuerySet[Patient], variables: dict[str, VariableInfo]) -> pd.DataFrame:

@@ -120,7 +120,7 @@ def alert(request: SignedInRequest, pk: int) -> HttpResponse:
     if step:
         alert = alerts_for(request.user, silent=None).get(pk=pk)
     diary = recent_diary(by=request.user, alert=alert)
-    whole = Timeline(diary, words)
+    whole, shown = Timeline(diary, words), trend(alert, diary)
     context = {
         "cohort": alert.cohort,
         "alert": alert,
@@ -132,7 +132,7 @@ def alert(request: SignedInRequest, pk: int) -> HttpResponse:
         "is_mine": alert.claimed_by in (None, request.user),
         "can_snooze": alert.level is not Level.EMERGENCY,
         "activities": alert.activities.select_related("by"),
-        "trend": Timeline(trend(alert, diary), words),
+        "trend": Timeline(shown, words) if len(shown.readings) else len(diary.readings) and whole,
         "diary": {"entries": whole.entries()[::-1]},
     }
     return render(request, "alerts/alert.html", context)

@@ -6,6 +6,7 @@ from alerts.models import Notification
 from core.models import Authored
 from core.rights import OPERATOR
 from rules.models import Transition
+from tests.alerts.receiver import receiving
 from tests.alerts.ward import Clock, Ward
 
 
@@ -33,8 +34,14 @@ def ward(unwatched):
 
 @pytest.fixture
 def notified(cohort, settings):
-    """`notified()` lists the occasions of all notifications to a target that hears of everything."""
+    """`notified()` lists the occasions of the notifications to a target that hears of all."""
     settings.EMAIL_URL = "memorymail://"
     target = add_target(by=OPERATOR, cohort=cohort, address="ward@example.org", least="monitor")
     sent = Notification.objects.filter(target=target).order_by("at")
     return lambda: list(sent.values_list("occasion", flat=True))
+
+
+@pytest.fixture
+def hook():
+    with receiving() as hook:
+        yield hook
