@@ -66,13 +66,16 @@ def add_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> Ale
         for finding in findings:
             finding.alert, finding.quiet = closed, True
         Finding.objects.bulk_create(findings)
+        # The app has asked the patient to measure, and an abnormal result must be heard.
+        _ask_for_tests(findings, AskedTest.State.DROPPED)
         return closed
     earlier = list(alert.findings.all()) if alert else []
     alert = alert or _open(cause, patient, findings, silent=False)
     _attach(alert, findings)
-    AskedTest.objects.bulk_create(AskedTest(finding=f) for f in findings if f.level is Level.TEST)
+    _ask_for_tests(findings, AskedTest.State.WAITING)
     before = max((finding.rank for finding in earlier if finding.is_due), default=(-1, False))
-    is_raised = any(f.rank > before or f.kind == Finding.Kind.TEST for f in findings)
+    results = {f.reason for f in findings if f.kind == Finding.Kind.TEST}
+    is_raised = any(f.rank > before for f in findings) or results - {f.reason for f in earlier}
     if is_raised:
         alert.snoozed_until = None
     reckon(alert, [*earlier, *findings])
@@ -171,3 +174,8 @@ def _attach(alert: Alert, findings: Sequence[Finding]) -> None:
         finding.alert = alert
     Finding.objects.bulk_create(findings)
     alert.revision += len(findings)
+
+
+def _ask_for_tests(findings: Sequence[Finding], state: str) -> None:
+    asking = (finding for finding in findings if finding.level is Level.TEST)
+    AskedTest.objects.bulk_create(AskedTest(finding=finding, state=state) for finding in asking)

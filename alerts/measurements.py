@@ -80,6 +80,8 @@ def _judge(cause: Cause, test: AskedTest, speaker: Speaker) -> tuple[str, str]:
     readings = Reading.objects.filter(
         patient=asking.alert.patient_id, step__gte=asking.step, variable__name=name, set_aside=False
     )
+    if asking.quiet:  # Earlier results belong to the episode that was closed.
+        readings = readings.filter(source__at__gte=asking.at)
     results = [(r, r.number) for r in readings.select_related("source") if r.number is not None]
     for _, number in results:
         if abnormal.holds(number):  # type: ignore[arg-type]

@@ -34,6 +34,12 @@ def validate_duration(text: str) -> None:
         raise ValidationError(str(refusal)) from None
 
 
+def validate_late_limit(text: str) -> None:
+    validate_duration(text)
+    if span(text) < timedelta(hours=12):
+        raise ValidationError("Less than 12h would drop entries that still matter.")
+
+
 class Policy(models.Model):
     """A cohort's alert settings. A cohort with no row has the defaults."""
 
@@ -48,7 +54,7 @@ class Policy(models.Model):
     late_limit = models.CharField(
         max_length=20,
         default="3d",
-        validators=[validate_duration],
+        validators=[validate_late_limit],
         help_text="Older entries are history: they are stored, and page nobody.",
     )
     silence_limit = models.CharField(
@@ -66,11 +72,6 @@ class Policy(models.Model):
         if stored := cls.objects.filter(cohort=cohort).first():
             return stored
         return cls(cohort=cohort, silence_limit="14d" if cohort.step == "7d" else "3d")
-
-    def clean(self) -> None:
-        self.clean_fields(exclude=["cohort"])
-        if span(self.late_limit) < timedelta(hours=12):
-            raise ValidationError("A late limit under 12h would drop entries that still matter.")
 
 
 class Outcome(models.TextChoices):
@@ -216,7 +217,7 @@ class AskedTest(models.Model):
         NORMAL = "normal"
         ABNORMAL = "abnormal"
         MISSED = "missed"
-        DROPPED = "dropped"
+        DROPPED = "dropped", "Not waited for"
 
     finding = models.OneToOneField(Finding, models.CASCADE, primary_key=True, related_name="test")
     state = models.CharField(max_length=10, choices=State, default=State.WAITING, db_index=True)

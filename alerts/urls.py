@@ -10,7 +10,7 @@ urlpatterns = [
     path("patients/<int:pk>/enter/", records.enter, name="enter"),
     path("cohorts/<cohort:name>/not-reporting/", cohorts.not_reporting, name="not-reporting"),
     path("cohorts/<cohort:name>/releases/", cohorts.releases, name="releases"),
-    path("cohorts/<cohort:name>/alert-settings/", cohorts.settings, name="alert-settings"),
+    path("cohorts/<cohort:name>/alert-settings/", cohorts.alert_settings, name="alert-settings"),
     path("rule-sets/<int:pk>/performance/", cohorts.performance, name="performance"),
     path("targets/<int:pk>/", cohorts.target, name="target"),
 ]

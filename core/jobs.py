@@ -121,6 +121,8 @@ def repeat(seconds: float, action: Callable[[], object]) -> Event:
                 action()
             except DatabaseError as error:
                 log.warning("The database did not answer: %s", error)
+            except Exception:
+                log.exception("A background round failed")
             finally:
                 connection.close()
 

@@ -36,13 +36,13 @@ class PatientRecords(CohortViewSet):
     @action(detail=True, methods=["post"], url_path=f"{READING}/correct")
     def correct(self, request: Request, pk: str, reading: str) -> Response:
         """Give a reading another value. The rules judge it again."""
-        return self._correct(reading, **self.read(serializers.NewValue))
+        return self._correct(reading, serializers.NewValue)
 
     @extend_schema(request=serializers.Withdrawal, **CHANGES_A_READING)
     @action(detail=True, methods=["post"], url_path=f"{READING}/withdraw")
     def withdraw(self, request: Request, pk: str, reading: str) -> Response:
         """Take a reading back. An alert that it raised stands."""
-        return self._correct(reading, **self.read(serializers.Withdrawal))
+        return self._correct(reading, serializers.Withdrawal)
 
     @extend_schema(responses=serializers.CorrectionSerializer(many=True))
     @action(detail=True)
@@ -59,7 +59,7 @@ class PatientRecords(CohortViewSet):
         event = records.record_event(by=self.user, patient=patient, **body)
         return Response(serializers.StoredEvent(event).data, status.HTTP_201_CREATED)
 
-    def _correct(self, pk: str, **body: Any) -> Response:
+    def _correct(self, pk: str, body: type[serializers.Withdrawal]) -> Response:
         reading = get_object_or_404(self.get_object().readings.all(), pk=pk)
-        correction = records.correct_reading(by=self.user, reading=reading, **body)
+        correction = records.correct_reading(by=self.user, reading=reading, **self.read(body))
         return Response(serializers.CorrectionSerializer(correction).data, status.HTTP_201_CREATED)

@@ -1,5 +1,6 @@
 """A cohort's released rules and how they do, its silent patients, and its alert settings."""
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Max, Q
@@ -70,7 +71,7 @@ def performance(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "alerts/performance.html", context)
 
 
-def settings(request: SignedInRequest, name: str) -> HttpResponse:
+def alert_settings(request: SignedInRequest, name: str) -> HttpResponse:
     require(request.user, Right.MANAGE)
     cohort, step = cohort_for(request, name), request.POST.get("step")
     policy = PolicyForm(request.POST if step == "policy" else None, instance=Policy.of(cohort))
@@ -90,7 +91,7 @@ def settings(request: SignedInRequest, name: str) -> HttpResponse:
         delivered_at=Max("notifications__delivered_at"),
     ).order_by("pk")
     context = {"cohort": cohort, "policy": policy, "new": new, "added": added, "targets": targets}
-    return render(request, "alerts/settings.html", context)
+    return render(request, "alerts/settings.html", context | {"site_url": settings.SITE_URL})
 
 
 @require_POST

@@ -6,9 +6,13 @@ function complain(text) {
   trouble.hidden = false;
 }
 
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } }) => {
+// The header's own polling takes back only its own complaint.
+let stepFailed = false;
+
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful } }) => {
+  if (elt.id !== "pulse") stepFailed = !successful;
   if (successful) {
-    trouble.hidden = true;
+    if (!stepFailed) trouble.hidden = true;
   } else if (xhr.status === 401) {
     complain("You have been signed out. Sign in again in another tab, then repeat your last step here.");
   } else if (xhr.status) {
@@ -17,9 +21,11 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } })
   }
 });
 
-for (const failure of ["htmx:sendError", "htmx:timeout"]) document.addEventListener(failure, () => {
-  complain("The server cannot be reached, so what you see may be out of date. Try again.");
-});
+for (const failure of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(failure, () => {
+    complain("The server cannot be reached, so what you see may be out of date. Try again.");
+  });
+}
 
 // Signing in again changes the token, and an open editor must still be able to save.
 document.addEventListener("htmx:configRequest", ({ detail }) => {

@@ -93,3 +93,19 @@ def test_correcting_the_normal_result_that_closed_an_alert(asked, value, opens):
     reading = Reading.objects.get(variable__name="crp")
     correct_reading(by=asked.nurse, reading=reading, value=value, reason="Mistyped")
     assert asked.open == [("P30", "visit")] * opens
+
+
+def test_a_test_asked_for_in_the_quiet_time_is_heard_when_abnormal(ward):
+    ward.report(temperature=38.5)
+    close_alert(by=ward.nurse, alert=ward.alert, outcome="advice")
+    assert (ward.report(wellbeing=20).consequence, ward.open) == ("test", [])
+    ward.report(crp=120)
+    assert ward.open == [("P30", "visit")]
+
+
+def test_one_abnormal_result_notifies_once(asked, notified):
+    asked.report(crp=120)
+    asked.report(wellbeing=21)
+    close_alert(by=asked.nurse, alert=asked.alert, outcome="seen")
+    asked.report(wellbeing=22)
+    assert (asked.open, notified()) == ([], ["opened", "raised"])
