@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Model
+from django.db.models import Model, Q
 
 from alerts.models import Alert, AskedTest, Finding, Notification, Outcome, Policy, span
 from alerts.notifications import notify
@@ -59,35 +59,33 @@ def lock_patients(ids: Iterable[int]) -> None:
     list(chosen.select_for_update(no_key=True).values_list("pk"))
 
 
-def add_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> Alert:
-    """The alert that took them. Call it with the patient locked."""
-    alert = Alert.objects.filter(patient=patient, silent=False, state=Alert.State.OPEN).first()
-    if not alert and (closed := _keeping_quiet(cause, patient, findings)):
+def add_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> None:
+    """Call it with the patient locked."""
+    lately = Q(closed_at=None) | Q(closed_at__gt=cause.now - span(cause.policy.quiet_time))
+    recent = list(Alert.objects.filter(lately, patient=patient, silent=False))
+    alert = next((each for each in recent if each.is_open), None)
+    if not alert and (closed := _keeping_quiet(recent, findings)):
         for finding in findings:
-            finding.alert, finding.quiet = closed, True
-        Finding.objects.bulk_create(findings)
-        # The app has asked the patient to measure, and an abnormal result must be heard.
-        _ask_for_tests(findings, AskedTest.State.DROPPED)
-        return closed
+            finding.quiet = True
+        # The app asks the patient to measure all the same, and an abnormal result must be heard.
+        _attach(closed, findings, tests=AskedTest.State.DROPPED)
+        return
     earlier = list(alert.findings.all()) if alert else []
-    alert = alert or _open(cause, patient, findings, silent=False)
-    _attach(alert, findings)
-    _ask_for_tests(findings, AskedTest.State.WAITING)
+    alert = alert or _new_alert(cause, patient, silent=False)
     before = max((finding.rank for finding in earlier if finding.is_due), default=(-1, False))
     results = {f.reason for f in findings if f.kind == Finding.Kind.TEST}
     is_raised = any(f.rank > before for f in findings) or results - {f.reason for f in earlier}
     if is_raised:
         alert.snoozed_until = None
     reckon(alert, [*earlier, *findings])
+    _attach(alert, findings, tests=AskedTest.State.WAITING)
     if is_raised:
         occasion = Notification.Occasion.RAISED if earlier else Notification.Occasion.OPENED
-        # Only the clock has no source: the deadline of a test has passed.
-        occasion = occasion if cause.source else Notification.Occasion.OVERDUE
         what = f"{'Raised' if earlier else 'Opened'}: {LEVELS[alert.level].lower()}"
         alert.activities.create(at=cause.now, what=what)
-        cause.audit("raised" if earlier else "opened", alert)
-        notify(alert, occasion, cause.now)
-    return alert
+        cause.audit(occasion, alert)
+        # Only the clock has no source: the deadline of a test has passed.
+        notify(alert, occasion if cause.source else Notification.Occasion.OVERDUE, cause.now)
 
 
 def add_silent_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> None:
@@ -100,17 +98,18 @@ def add_silent_findings(cause: Cause, patient: int, findings: Sequence[Finding])
     ):
         end(alert, Outcome.LAPSED, cause.now)
         alert, earlier = None, []
-    alert = alert or _open(cause, patient, findings, silent=True)
-    _attach(alert, findings)
+    alert = alert or _new_alert(cause, patient, silent=True)
     reckon(alert, [*earlier, *findings])
+    _attach(alert, findings, tests=None)
 
 
-def reckon(alert: Alert, findings: Iterable[Finding]) -> None:
+def reckon(alert: Alert, findings: Sequence[Finding]) -> None:
     """Save the alert with the highest urgency and the earliest deadline of what is still due.
 
     It escalates once at each urgency. A test has its own way, so it sets no time to escalate.
     """
     due = [finding for finding in findings if finding.is_due]
+    alert.revision = len(findings)
     alert.urgency = max(finding.level.urgency for finding in due)
     alert.due_at = min(finding.due_at for finding in due)
     unheard = [
@@ -135,47 +134,34 @@ def waiting_tests(alert: Alert) -> list[AskedTest]:
     return list(waiting.select_related("finding"))
 
 
-def _keeping_quiet(cause: Cause, patient: int, findings: Sequence[Finding]) -> Alert | None:
-    """The closed alert in whose quiet time these findings say nothing new, if there is one.
+def _keeping_quiet(closed: list[Alert], findings: Sequence[Finding]) -> Alert | None:
+    """The lately closed alert to which these findings add nothing, if there is one.
 
     Quiet is earned by a rule that someone dealt with: not by a check, a mistyped reading, or a
     patient whom nobody reached.
     """
     if any(f.kind != Finding.Kind.RULE or f.level is Level.EMERGENCY for f in findings):
         return None
-    dealt_with = (
-        Finding.objects.filter(
-            alert__patient=patient,
-            alert__silent=False,
-            alert__closed_at__gt=cause.now - span(cause.policy.quiet_time),
-            quiet=False,
-            retracted=False,
-        )
-        .exclude(kind=Finding.Kind.CHECK)
-        .exclude(alert__outcome=Outcome.UNREACHABLE)
-    )
+    dealt_with = [
+        finding
+        for alert in closed
+        if alert.outcome != Outcome.UNREACHABLE
+        for finding in alert.findings.all()
+        if not (finding.quiet or finding.retracted or finding.kind == Finding.Kind.CHECK)
+    ]
     top = max(dealt_with, key=lambda finding: (finding.rank, finding.pk), default=None)
     return top.alert if top and all(finding.rank <= top.rank for finding in findings) else None
 
 
-def _open(cause: Cause, patient: int, findings: Sequence[Finding], *, silent: bool) -> Alert:
-    return Alert.objects.create(
-        cohort=cause.cohort,
-        patient_id=patient,
-        silent=silent,
-        opened_at=cause.now,
-        urgency=findings[0].level.urgency,
-        due_at=findings[0].due_at,
-    )
+def _new_alert(cause: Cause, patient: int, *, silent: bool) -> Alert:
+    return Alert(cohort=cause.cohort, patient_id=patient, silent=silent, opened_at=cause.now)
 
 
-def _attach(alert: Alert, findings: Sequence[Finding]) -> None:
+def _attach(alert: Alert, findings: Sequence[Finding], tests: str | None) -> None:
+    """`tests` is the state in which the tests that they ask for begin, if they are followed."""
     for finding in findings:
         finding.alert = alert
     Finding.objects.bulk_create(findings)
-    alert.revision += len(findings)
-
-
-def _ask_for_tests(findings: Sequence[Finding], state: str) -> None:
     asking = (finding for finding in findings if finding.level is Level.TEST)
-    AskedTest.objects.bulk_create(AskedTest(finding=finding, state=state) for finding in asking)
+    if tests:
+        AskedTest.objects.bulk_create(AskedTest(finding=finding, state=tests) for finding in asking)

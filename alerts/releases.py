@@ -41,7 +41,11 @@ def released_versions(cohort: Cohort) -> list[Version]:
     versions = Version.objects.filter(
         rule_set__cohort=cohort, rule_set__state__in=RELEASED, pk__in=releases
     )
-    return list(versions.select_related("rule_set__study").order_by("rule_set__state"))
+    # Every entry reads these, so all else is left until it is asked for.
+    needed = ("rules", "rule_set__state", "rule_set__study__event_types")
+    return list(
+        versions.select_related("rule_set__study").only(*needed).order_by("rule_set__state")
+    )
 
 
 def releases_for(user: User, cohort: Cohort) -> list[Release]:

@@ -46,6 +46,14 @@ def clock_time(time: datetime, time_zone: str) -> str:
 
 
 @register.filter
+def reading_time(time: datetime, time_zone: str) -> str:
+    """A reading with only a date is stored at its midnight."""
+    local = time.astimezone(ZoneInfo(time_zone))
+    is_date = local.time() == datetime.min.time()
+    return f"{local.day} {local:%b}" if is_date else clock_time(time, time_zone)
+
+
+@register.filter
 def minutes(count: float | None) -> str:
     if count is None:
         return UNKNOWN
