@@ -93,7 +93,7 @@ def performance_of(rule_set: RuleSet, mode: str = "") -> Performance:
     findings = Finding.objects.filter(
         version=version, kind=Finding.Kind.RULE, alert__silent=mode == State.SILENT
     )
-    fired = list(findings.select_related("alert").annotate(code=F("alert__patient__code")))
+    fired = list(findings.select_related("alert__patient"))
     since = _Since(rule_set, periods)
     development, look = open_study(rule_set.study).development, look_at(version)
     # One rule's figures on held-out patients would be a look that nobody recorded.
@@ -113,7 +113,7 @@ def performance_of(rule_set: RuleSet, mode: str = "") -> Performance:
         )
         for each in rules_in_words(version)
     ]
-    overall, events = since.tally([*fired], forecast), since.events([*fired])
+    overall, events = since.tally(fired, forecast), since.events(fired)
     start, end = periods[0][0], periods[-1][1]
     return Performance(rule_set.pk, mode, start, end, since.diary_days, overall, rules, events)
 
@@ -137,8 +137,7 @@ class _Since:
         if study.event_types:
             inside &= events["type"].isin(study.event_types).to_numpy(bool)
         self.table = table = Table(data, study.event_types)
-        labels = label(table, Duration.parse(study.horizon), Duration.parse(study.min_notice))
-        self.labels = labels
+        self.labels = label(table, Duration.parse(study.horizon), Duration.parse(study.min_notice))
         # When each event was over: at its time, or else with its step.
         events = events[inside]
         ends = clock.starts_of(events["step"] + 1).tz_convert("UTC")
@@ -191,15 +190,13 @@ class _Since:
         table, labels = self.table, self.labels
         raised: dict[int, datetime] = {}
         for finding in findings:
-            if (code := finding.code) in table.patients.index:  # type: ignore[attr-defined]
+            if (code := finding.alert.patient.code) in table.patients.index:
                 key = table.patients.index.get_loc(code) * SPAN + (finding.step or 0)
                 raised.setdefault(key, finding.at)
         notice = []
         for event in np.flatnonzero(self.counted):
-            key, rows = (
-                table.event_key[event],
-                slice(labels.event_start[event], labels.event_end[event]),
-            )
+            key = table.event_key[event]
+            rows = slice(labels.event_start[event], labels.event_end[event])
             warned = [
                 raised[row] for row in table.key[rows][labels.positive[rows]] if row in raised
             ]

@@ -135,6 +135,20 @@ def test_time_in_retirement_does_not_count(week, api, pages, reviewer):
     assert "These rules raised 4 alerts, and caught 2 of 5 visits." in page.text
 
 
+def test_a_silent_release_is_measured_also_on_a_visit_with_no_diary(unwatched, pages, reviewer):
+    rule_set = unwatched.release("if temperature >= 38 then call", State.SILENT)
+    import_files(by=OPERATOR, name="ward", files=make_files(events=[("new", "2025-03-10")]))
+    path = f"/rule-sets/{rule_set.pk}/performance/"
+    assert "would have raised 0 alerts, and caught 0 of 1" in pages(reviewer).get(path).text
+    unwatched.report(temperature=39)
+    unwatched.clock.wait(days=1)
+    visit(unwatched, "P30")
+    assert "would have raised 1 alert, and caught 1 of 2" in pages(reviewer).get(path).text
+    assert "would have raised 1 alert." in pages(reviewer).get("/alerts/?show=silent").text
+    alert = pages(reviewer).get(Alert.objects.get().get_absolute_url())
+    assert "would have said: Call patient P30" in alert.text
+
+
 def test_rules_never_released_have_no_performance(draft, api, reviewer):
     answer = api(reviewer).get(f"/api/v1/rule-sets/{draft.pk}/performance/")
     assert "has not been released" in answer.json()["detail"]
