@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 import pandas as pd
-from django.db.models import Q
+from django.db.models import BigIntegerField, F, Q, Value
 
 from alerts.episodes import Cause
 from alerts.lines import Line
@@ -73,8 +73,10 @@ class Diaries:
         for feature in {feature for feature in features if feature.kind is not Kind.VALUE}:
             window = feature.window and self.cause.cohort.clock.steps_in(feature.window)
             since = first - window if window else 0
-            wanted |= Q(variable=self.variables[feature.name].id, step__gte=since)
-        stored = Reading.objects.filter(wanted, patient__in=list(self.codes), set_aside=False)
+            wanted |= Q(of=self.variables[feature.name].id, step__gte=since)
+        # As a sum it fits no index. SQLite would read the variable's readings of the whole cohort.
+        readings = Reading.objects.alias(of=F("variable_id") + Value(0, BigIntegerField()))
+        stored = readings.filter(wanted, patient__in=list(self.codes), set_aside=False)
         names = {info.id: name for name, info in self.variables.items()}
         source = self.cause.source and self.cause.source.pk
         return [

@@ -48,7 +48,7 @@ class Alerts(mixins.ListModelMixin, CohortViewSet):
     @action(detail=True, methods=["post"])
     def claim(self, request: Request, pk: str) -> Response:
         """Make it yours. If someone else was first, the answer is 409."""
-        return self._work(working.claim_alert, **self.read(serializers.Claim))
+        return self._work(working.claim_alert, serializers.Claim)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"], url_path="hand-back")
@@ -60,19 +60,19 @@ class Alerts(mixins.ListModelMixin, CohortViewSet):
     @action(detail=True, methods=["post"])
     def snooze(self, request: Request, pk: str) -> Response:
         """Set it aside. Its deadline, or something more urgent, wakes it."""
-        return self._work(working.snooze_alert, **self.read(serializers.Snooze))
+        return self._work(working.snooze_alert, serializers.Snooze)
 
     @extend_schema(request=serializers.Note)
     @action(detail=True, methods=["post"])
     def note(self, request: Request, pk: str) -> Response:
         """Add a note."""
-        return self._work(working.add_note, **self.read(serializers.Note))
+        return self._work(working.add_note, serializers.Note)
 
     @extend_schema(request=serializers.Close)
     @action(detail=True, methods=["post"])
     def close(self, request: Request, pk: str) -> Response:
         """End the episode with an outcome."""
-        return self._work(working.close_alert, **self.read(serializers.Close))
+        return self._work(working.close_alert, serializers.Close)
 
     @extend_schema(responses=serializers.Health)
     @action(detail=False)
@@ -81,6 +81,6 @@ class Alerts(mixins.ListModelMixin, CohortViewSet):
         require(self.user, Right.READ_PATIENTS)
         return Response({"troubles": troubles(self.user)})
 
-    def _work(self, write: Callable[..., None], **arguments: Any) -> Response:
-        write(by=self.user, alert=self.get_object(), **arguments)
+    def _work(self, write: Callable[..., None], body: Any = None) -> Response:
+        write(by=self.user, alert=self.get_object(), **(self.read(body) if body else {}))
         return Response(self.get_serializer(self.get_object()).data)

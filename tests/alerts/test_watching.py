@@ -5,6 +5,8 @@ from io import StringIO
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from alerts.models import Alert, Finding
 from alerts.records import record_event
@@ -157,6 +159,18 @@ def test_a_new_release_does_not_repeat_what_the_last_one_raised(ward):
     ward.release()
     ward.report(pain=0)
     assert ward.open == []
+
+
+def test_a_batch_reads_the_diary_by_patient_and_never_by_variable(unwatched):
+    unwatched.release("if change(pain) >= 20 and max(temperature, 3d) >= 38 then call")
+    with CaptureQueriesContext(connection) as queries:
+        unwatched.post([line for n in range(200) for line in unwatched.lines(f"P{n}", pain=5)])
+    reads = [query["sql"] for query in queries if 'FROM "patients_reading"' in query["sql"]]
+    assert reads
+    with connection.cursor() as cursor:
+        for read in reads:
+            cursor.execute(f"{connection.ops.explain_query_prefix()} {read}")
+            assert "patients_reading_variable_id" not in str(cursor.fetchall())
 
 
 def import_diary(ward, *lines):
