@@ -15,7 +15,7 @@ from patients.vocabulary import Vocabulary
 from rules.editing import copy_rule_set
 from rules.language.sentences import Speaker
 from rules.models import RELEASED, RuleSet, State, Transition, Version
-from rules.signoff import move
+from rules.signoff import move, needs_reason
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,10 @@ def roll_back(*, by: User, cohort: Cohort, to: int | None = None, reason: str = 
         raise Refusal("No other rules have been live in this cohort.")
     if to not in (None, previous.pk):
         raise Conflict(f"Meanwhile, the release has changed. The previous one is now {previous}.")
-    move(by=by, rule_set=previous, to=State.LIVE, reason=f"Rolled back. {reason}")
+    # A reason of ours must not stand in for the one that dropping a safety net takes.
+    if reason.strip() or not needs_reason(previous.latest(), State.LIVE):
+        reason = f"Rolled back. {reason}"
+    move(by=by, rule_set=previous, to=State.LIVE, reason=reason)
     return previous
 
 

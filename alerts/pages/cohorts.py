@@ -20,6 +20,7 @@ from patients.clock import Duration
 from patients.views import PATIENTS_PER_PAGE, cohort_for
 from rules.models import RELEASED, State
 from rules.pages.presenters import rule_set_for
+from rules.signoff import needs_reason
 
 
 def not_reporting(request: SignedInRequest, name: str) -> HttpResponse:
@@ -43,6 +44,7 @@ def releases(request: SignedInRequest, name: str) -> HttpResponse:
             messages.info(request, f"{live} is live again.")
         return redirect(request.path)
     released = releases_for(request.user, cohort)
+    previous = previous_release(cohort) if request.user.may["SIGN_OFF"] else None
     retired = cohort.rule_sets.filter(
         state=State.RETIRED, versions__transitions__state__in=RELEASED
     )
@@ -50,7 +52,8 @@ def releases(request: SignedInRequest, name: str) -> HttpResponse:
         "cohort": cohort,
         "releases": released,
         "live": next((each for each in released if each.mode == State.LIVE), None),
-        "previous": previous_release(cohort),
+        "previous": previous,
+        "doubts": previous and needs_reason(previous.latest(), State.LIVE),
         "retired": retired.distinct(),
     }
     return render(request, "alerts/releases.html", context)

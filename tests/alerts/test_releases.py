@@ -60,6 +60,13 @@ def test_going_back_is_one_step_and_open_alerts_stay(ward, api, member):
     assert ward.open == [("P01", "visit")]
 
 
+def test_going_back_to_rules_without_a_safety_net_takes_a_reason(ward, api, pages, reviewer):
+    ward.release("safety_net if temperature <= 35 then call")
+    assert "Safety net" in api(reviewer).post(ROLL_BACK).json()["detail"]
+    assert "They lack" in pages(reviewer).get("/cohorts/ward/releases/").text
+    assert api(reviewer).post(ROLL_BACK, {"reason": "Faulty probes"}).json()["state"] == "live"
+
+
 def visit(ward, code, time=None):
     patient = ward.cohort.patients.get(code=code)
     time = time or ward.clock.now.isoformat()

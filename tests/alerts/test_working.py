@@ -16,8 +16,9 @@ def test_a_claim_holds_until_it_is_handed_back_or_taken_over(work, member):
     other = member("nurse", "other")
     assert work("claim").json()["claimed_by"] == "nurse"
     assert work("claim").status_code == 200
+    bodies = {"snooze": {"duration": "1h"}, "close": {"outcome": "advice"}}
     for step in ("claim", "hand-back", "snooze", "close"):
-        assert work(step, other, duration="1h", outcome="advice").status_code == 409
+        assert work(step, other, **bodies.get(step, {})).status_code == 409
     assert work("claim", other, take_over=True).json()["claimed_by"] == "other"
     assert work("hand-back", other).json()["claimed_by"] is None
 
