@@ -61,6 +61,10 @@ def read_lines(
             problems.append(time)
         if not (variable := diary.get(name_key(name))):
             problems.append(f"The diary has no variable “{name[:80]}”.")
+        elif (unit := _text(record.get("unit"))) and fold(unit) != fold(variable.unit):
+            problems.append(
+                f"{variable.title} is kept in {variable.unit or 'no unit'}, not in “{unit[:80]}”."
+            )
         else:
             try:
                 value = read_value(given, variable)

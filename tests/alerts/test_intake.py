@@ -78,6 +78,7 @@ BAD = [
     {"value": 10**400},
     {"value": [1]},
     {"value": "1,234"},
+    {"unit": "cm"},
     {"variable": "pian"},
     {"variable": "age"},
     {"variable": None},
@@ -95,8 +96,8 @@ BAD = [
 
 
 def test_bad_lines_are_reported_and_do_not_stop_a_fever(ward, api):
-    good = ward.lines("P31", pain=10)[0]
-    lines = [*(good | bad for bad in BAD), "text", None, *ward.lines(temperature=40.2)]
+    good, fever = ward.lines("P31", pain=10)[0], ward.lines(temperature=40.2)[0] | {"unit": "°C"}
+    lines = [*(good | bad for bad in BAD), "text", None, fever]
     answer = api(ward.device).post(ENTRIES, json.dumps(lines), content_type="application/json")
     assert [problem["index"] for problem in answer.json()["problems"]] == [*range(len(BAD) + 2)]
     assert ward.open == [("P30", "emergency"), ("P31", "call")]
