@@ -14,4 +14,11 @@ def write_csv(file: TextIO, headings: list[str], rows: Iterable[Iterable[object]
 
 
 def as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_SIGNS) else cell
+    """Text that looks guarded already gets one more apostrophe, so that a reader can undo it."""
+    is_formula = isinstance(cell, str) and cell.lstrip("'").startswith(FORMULA_SIGNS)
+    return f"'{cell}" if is_formula else cell
+
+
+def as_typed(cell: str) -> str:
+    """Undoes `as_text`."""
+    return cell[1:] if as_text(cell[1:]) == cell else cell

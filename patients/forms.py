@@ -5,7 +5,7 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
 from patients.files.folder import File
-from patients.files.sheets import LARGEST_FILE
+from patients.files.packing import LARGEST_FILE
 
 
 def uploaded(files: list[UploadedFile]) -> list[File]:

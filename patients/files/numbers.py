@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from core.errors import Refusal
-from patients.data import fold
+from patients.data import fold, format_number
 from patients.files.problems import Column
 
 MARKS = {"point": ".", "comma": ","}
-MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "-", "–", ".", "?"})
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#nv", "k.a.", "nan", "nat", "null", "none", "missing"}
+    | {"<na>", "\\n", "-", "--", "–", "—", ".", "?"}
+)
 YES_NO = {
-    **dict.fromkeys(["yes", "y", "true", "ja", "wahr"], 1.0),
-    **dict.fromkeys(["no", "n", "false", "nein", "falsch"], 0.0),
+    **dict.fromkeys(["yes", "y", "true", "ja", "wahr", "oui", "checked"], 1.0),
+    **dict.fromkeys(["no", "n", "false", "nein", "falsch", "non", "unchecked"], 0.0),
 }
 PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]{1,2})?")
 GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,'’ ])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
@@ -26,6 +29,12 @@ EITHER = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 def looks_numeric(cell: str) -> bool:
     text = _tidy(cell)
     return bool(PLAIN.fullmatch(text) or GROUPED.fullmatch(text))
+
+
+def as_cell(number: float) -> str:
+    """A number from a format that has real ones, written so that no decimal mark changes it."""
+    text = format_number(number)
+    return f"{text}0" if EITHER.fullmatch(text) else text
 
 
 def typed_number(cell: str) -> float:
@@ -65,13 +74,13 @@ def read_numbers(column: Column, mark: str | None, *, certain: bool, unit: str =
     column.refuse(
         unreadable[codes],
         lambda cell: (
-            f"“{cell}” is not a number. Correct it, or give the variable the type category "
-            "or text in variables.csv."
+            f"“{cell}” is not a number. Correct it, or give a new variable another type "
+            "(--type NAME=category or NAME=text)."
         ),
     )
     if not certain:
         doubtful = [bool(EITHER.fullmatch(text)) and text[-4] != mark for text in texts]
-        column.refuse(
+        column.block(
             np.array(doubtful, dtype=bool)[codes],
             lambda cell: (
                 f"“{cell}” is ambiguous: its mark may set off decimals or thousands. "

@@ -1,26 +1,29 @@
-"""From the bytes of a CSV file to columns of text under their headings."""
+"""From the bytes of a CSV file, or the rows of another format, to columns of text."""
 
 import csv
-import gzip
 import io
+import re
 import unicodedata
-import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import NoReturn
 
 import charset_normalizer
 import pandas as pd
 
+from core.spreadsheets import as_typed
 from patients.data import name_key
-from patients.files.problems import EXAMPLES, Column, FilesRefused, Problem, Report
+from patients.files.headings import ANCHORS, matching
+from patients.files.numbers import MISSING, looks_numeric
+from patients.files.problems import Column, Report, stop
 
-LARGEST_FILE = 500_000_000
 MOST_COLUMNS = 2_000
+LONGEST_CELL = csv.field_size_limit()
 TITLE_LINES = 30
 SEPARATORS = ",;\t|"
-BATCH = 50_000
+BATCH_CELLS = 200_000
+# The line on which it starts, and its cells.
+Record = tuple[int, list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,14 @@ class Sheet:
 
     def __getitem__(self, key: str) -> Column:
         """A column that the file lacks is empty."""
-        if key in self.columns:
-            return self.columns[key]
-        other = next(iter(self.columns.values()))
-        return Column(self.file, key, pd.Series("", other.cells.index, "str"), other.report)
+        return self.columns.get(key) or self.constant(key, "")
+
+    @property
+    def first(self) -> Column:
+        return next(iter(self.columns.values()))
+
+    def constant(self, name: str, cell: str) -> Column:
+        return replace(self.first, name=name, cells=pd.Series(cell, self.first.cells.index, "str"))
 
 
 def decode(data: bytes, file: str) -> str:
@@ -44,69 +51,73 @@ def decode(data: bytes, file: str) -> str:
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
     ).best()
     if match is None or "\0" in (text := str(match)):
-        _stop(file, None, "This is not a text file. Save it as text or CSV, in UTF-8.")
+        stop(file, None, "This is not a text file. Save it as text or CSV, in UTF-8.")
     return unicodedata.normalize("NFC", text)
 
 
-def read_sheet(file: str, data: bytes, required: Sequence[str], report: Report) -> Sheet:
-    lines = io.StringIO(decode(_unpack(file, data), file), newline=None)
-    separator, skipped, headings = _find_headings(file, list(islice(lines, TITLE_LINES)), required)
-    if len(headings) > MOST_COLUMNS:
-        _stop(file, skipped, f"A file can have at most {MOST_COLUMNS:,} columns.")
-    lines.seek(0)
-    keys = [name_key(heading) for heading in headings]
-    needed = max(keys.index(key) for key in required) + 1
-    records = _records(file, islice(lines, skipped, None), separator, skipped)
-    frame = _frame(file, records, needed, len(headings), report)
+def tidy(text: str) -> str:
+    """Text from another format, as it would be had it come in a CSV file."""
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).replace("\0", "")).strip()
 
+
+def read_csv(file: str, text: str, report: Report) -> Sheet:
+    # As bytes, since a StringIO takes four for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline=None)
+    top = [line[:LONGEST_CELL] for line in islice(lines, TITLE_LINES)]
+    splits = {
+        separator: [
+            next(csv.reader([line], delimiter=separator, skipinitialspace=True), []) for line in top
+        ]
+        for separator in SEPARATORS
+    }
+    separator = max(splits, key=lambda separator: find_headings(file, splits[separator])[0])
+    skipped = find_headings(file, splits[separator])[1]
+    lines.seek(0)
+    records = _records(file, islice(lines, skipped, None), separator, skipped)
+    return make_sheet(file, records, report, separator)
+
+
+def find_headings(file: str, rows: list[list[str]]) -> tuple[tuple[bool, int, int], int]:
+    """How sure the line of headings is, and how many lines stand above it."""
+    filled = [[cell for cell in row[: MOST_COLUMNS + 1] if cell.strip()] for row in rows]
+    if not (widest := max(map(len, filled), default=0)):
+        stop(file, None, "The file is empty.")
+    several = [at for at, cells in enumerate(filled) if len(cells) > 1 or widest == 1 == len(cells)]
+    wide = [at for at in several if 2 * len(filled[at]) > widest]
+    named = [at for at in wide if not any(map(looks_numeric, filled[at]))]
+    # A line above the headings may say "Patient" too, but it is narrower than they are.
+    anchored = (at for at in [*wide, *range(len(rows))] if matching(ANCHORS, filled[at]))
+    at = next(anchored, None)
+    line = (named or wide)[0] if at is None else at
+    return (at is not None, len(filled[line]), -line), line
+
+
+def make_sheet(file: str, records: Iterator[Record], report: Report, separator: str = ",") -> Sheet:
+    """The first record holds the headings."""
+    line, headings = next(records)
+    if len(headings) > MOST_COLUMNS:
+        stop(file, line, f"A file can have at most {MOST_COLUMNS:,} columns.")
+    frame = _frame(file, records, [heading.strip() for heading in headings], report)
     columns: dict[str, Column] = {}
-    for position, (key, heading) in enumerate(zip(keys, headings, strict=True)):
-        column = Column(
-            file, " ".join(heading.split()) or str(position + 1), frame[position], report
+    for position, heading in enumerate(headings):
+        name = as_typed(" ".join(heading.split()))
+        column = Column(file, name or str(position + 1), _unguarded(frame[position]), report)
+        column.refuse(
+            column.cells.str.len() > LONGEST_CELL,
+            f"A cell is over {LONGEST_CELL:,} characters long.",
         )
-        if key in columns:
-            _stop(file, skipped, f"Two columns are called “{heading}”.")
-        if key and key != "unnamed:_0":
+        if (key := name_key(name)) in columns:
+            stop(file, line, f"Two columns are called “{name}”.")
+        if key and key not in ("unnamed:_0", "...1"):
             columns[key] = column
         elif position > 0 or not column.cells.str.fullmatch(r"\d*").all():
             column.refuse(column.cells != "", lambda cell: f"“{cell}” stands under no heading.")
+    if not columns:
+        stop(file, line, "The table has no headings.")
     return Sheet(file, separator, columns)
 
 
-def _unpack(file: str, data: bytes) -> bytes:
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(LARGEST_FILE + 1)
-        except (OSError, EOFError, zlib.error):
-            _stop(file, None, "The gzip file is damaged or cut short.")
-    if len(data) > LARGEST_FILE:
-        _stop(file, None, f"A file can hold at most {LARGEST_FILE // 10**6} MB, unpacked.")
-    return data
-
-
-def _find_headings(
-    file: str, lines: list[str], required: Sequence[str]
-) -> tuple[str, int, list[str]]:
-    """The separator, and the number and cells of the first line that names the columns."""
-    missing = list(required)
-    for number, line in enumerate(lines, start=1):
-        line = line[: csv.field_size_limit()]
-        splits = {
-            separator: next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            for separator in SEPARATORS
-        }
-        for separator, cells in sorted(splits.items(), key=lambda split: -len(split[1])):
-            keys = set(map(name_key, cells))
-            missing = min(missing, [key for key in required if key not in keys], key=len)
-            if not missing:
-                return separator, number, cells
-    message = f"No column “{missing[0]}”. The headings must include {', '.join(required)}."
-    raise FilesRefused(Problem(file, None, None, message))
-
-
-def _records(
-    file: str, lines: Iterator[str], separator: str, skipped: int
-) -> Iterator[tuple[int, list[str]]]:
+def _records(file: str, lines: Iterable[str], separator: str, skipped: int) -> Iterator[Record]:
     # Strict, or a note that opens a quote would silently swallow the lines after it.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = skipped + 1
@@ -116,32 +127,47 @@ def _records(
             line = skipped + reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
-            _stop(file, line, f"A cell is over {csv.field_size_limit():,} characters long.")
-        _stop(file, line, 'A quote is not closed where its cell ends. Write a quote in text as "".')
+            stop(file, line, f"A cell is over {LONGEST_CELL:,} characters long.")
+        stop(file, line, 'A quote is not closed where its cell ends. Write a quote in text as "".')
 
 
 def _frame(
-    file: str, records: Iterator[tuple[int, list[str]]], needed: int, width: int, report: Report
+    file: str, records: Iterator[Record], headings: list[str], report: Report
 ) -> pd.DataFrame:
     """Batches keep memory near the file's size: a Python list for each line takes ten times it."""
+    width = len(headings)
+    # Some programs drop the empty cells at a line's end, but a line that lost more is damaged.
+    needed = headings.index("value") + 1 if "value" in headings else min(width, 2)
     frames = [pd.DataFrame(columns=range(width), index=pd.Index([], dtype=int), dtype="str")]
-    misshapen: list[Problem] = []
-    while batch := dict(islice(records, BATCH)):
+    misshapen = {}
+    while batch := dict(islice(records, max(2_000, BATCH_CELLS // width))):
         for line, cells in batch.items():
             if len(cells) == width:
                 continue
             if "".join(cells[width:] if len(cells) >= needed else cells).strip():
                 hint = " Put a value that holds the separator in quotes." * (len(cells) > width)
-                message = f"The line has {len(cells)} cells under {width} headings.{hint}"
-                misshapen.append(Problem(file, line, None, message))
+                misshapen[line] = f"{len(cells)} cells under {width} headings.{hint}"
                 cells = []
             batch[line] = (cells + [""] * width)[:width]
         frames.append(pd.DataFrame(list(batch.values()), index=list(batch), dtype="str"))
-    report.errors += misshapen[:EXAMPLES]
+    Column(file, "", pd.Series(misshapen, dtype="str"), report).refuse(
+        slice(None), lambda shape: f"The line has {shape}"
+    )
     frame = pd.concat(frames)
     frame = pd.DataFrame({position: frame[position].str.strip() for position in frame})
-    return frame[(frame != "").any(axis="columns")]
+    # Files that were joined end to end repeat their headings.
+    return frame[(frame != "").any(axis="columns") & (frame != headings).any(axis="columns")]
 
 
-def _stop(file: str, line: int | None, message: str) -> NoReturn:
-    raise FilesRefused(Problem(file, line, None, message))
+def _unguarded(cells: pd.Series) -> pd.Series:
+    """Without the apostrophe that kept a spreadsheet from seeing a formula.
+
+    That of a dash stays for now: it tells the text from a missing value.
+    """
+    guarded = cells[cells.str.startswith("'")]
+    guarded = guarded[~guarded.str.lstrip("'").isin(MISSING)]
+    return (
+        cells.mask(cells.index.isin(guarded.index), guarded.map(as_typed))
+        if len(guarded)
+        else cells
+    )

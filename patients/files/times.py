@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -39,18 +40,27 @@ WRITTEN = re.compile(
     r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
     r" ?(?P<offset>z|utc|[-+]\d\d(?::?\d\d)?)?)?"
 )
+# A weekday, the ending of "1st", and the run-together 01mar2024 of SAS and Stata.
+DECORATION = re.compile(
+    r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |(?<=\d)(?:st|nd|rd|th)\b|^(\d\d?)([a-z]{3})(?=\d)"
+)
 
 
-def date_order(columns: Iterable[Column]) -> str | None:
-    """The one order of day and month that dates such as 13/03/2024 prove, if there is one."""
+def looks_dated(cell: str) -> bool:
+    return any(_is_real(_to_iso(cell, order, chosen=True)) for order in ORDERS)
+
+
+def proven_orders(columns: Iterable[Column]) -> set[str]:
+    """The orders of day and month that dates such as 13/03/2024 prove."""
     proven = set()
     for column in columns:
-        for cell in column.cells[~column.cells.str.fullmatch(ISO)].unique():
+        distinct = column.cells.drop_duplicates()
+        for cell in distinct[~distinct.str.fullmatch(ISO)]:
             if match := re.match(r"(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}", cell):
                 first, second = int(match[1]), int(match[2])
-                if min(first, second) <= 12 < max(first, second):
+                if min(first, second) <= 12 < max(first, second) <= 31:
                     proven.add("dmy" if first > 12 else "mdy")
-    return proven.pop() if len(proven) == 1 else None
+    return proven
 
 
 def read_times(
@@ -66,7 +76,7 @@ def read_times(
     iso[unusual] = pd.array([_to_iso(cell, order, chosen) for cell in iso[unusual]], dtype="str")
     zoned = iso.str.contains(r":\d\d.*[-+Z]").to_numpy(bool)
     parsed = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce").dt.as_unit("us")
-    parsed = parsed.where(parsed.dt.year.between(1901, 2199))
+    parsed = parsed.where(parsed.dt.year.between(1901, 2250))
     wall = pd.DatetimeIndex(parsed).tz_localize(None)
 
     timed = (iso.str.len() > 10).to_numpy(bool)
@@ -78,7 +88,7 @@ def read_times(
 
     absent = np.array([is_end and fold(cell) in MISSING for cell in distinct], dtype=bool)
     doubtful, unread = (iso == "?").to_numpy(bool), time.isna().to_numpy()
-    column.refuse(
+    column.block(
         doubtful[codes],
         lambda cell: (
             f"“{cell}” is ambiguous: the order of day, month and year is open. "
@@ -100,22 +110,33 @@ def read_times(
     return pd.DataFrame({"time": time.array[codes], "timed": timed[codes]}, column.cells.index)
 
 
+def _is_real(iso: str) -> bool:
+    try:
+        return date.fromisoformat(iso[:10]).year > 1900
+    except ValueError:
+        return False
+
+
 def _to_iso(cell: str, order: str | None, chosen: bool) -> str:
     """An ISO time, "?" if it is ambiguous, or "" if it is no time."""
-    match = WRITTEN.fullmatch(fold(cell))
+    match = WRITTEN.fullmatch(DECORATION.sub(_undecorated, fold(cell)))
     if not match:
         return ""
     digits = match["compact"]
     parts = (
         (digits[:4], digits[4:6], digits[6:]) if digits else (match["a"], match["b"], match["c"])
     )
-    date = _date(parts, order, chosen)
-    if len(date) < 10 or not match["hour"]:
-        return date
+    day = _date(parts, order, chosen)
+    if len(day) < 10 or not match["hour"]:
+        return day
     hour = int(match["hour"])
     if match["half"] and hour <= 12:
         hour = hour % 12 + 12 * (match["half"] == "pm")
-    return f"{date}T{hour:02}:{match['rest']}{(match['offset'] or '').replace('utc', 'z').upper()}"
+    return f"{day}T{hour:02}:{match['rest']}{(match['offset'] or '').replace('utc', 'z').upper()}"
+
+
+def _undecorated(match: re.Match[str]) -> str:
+    return f"{match[1]} {match[2]} " if match[1] else ""
 
 
 def _date(parts: tuple[str, str, str], order: str | None, chosen: bool) -> str:

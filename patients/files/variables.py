@@ -1,49 +1,76 @@
 """Which variables an import speaks of: those stored, those declared, and those only used."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from patients.data import Type, VariableInfo, fold, name_key
 from patients.files.numbers import MISSING, YES_NO, decimal_mark, looks_numeric, read_numbers
+from patients.files.options import Options, Stored
 from patients.files.problems import Column
 from patients.files.sheets import Sheet
+from patients.files.units import same_unit
 
 LONGEST_NAME = 200
 CHOICES = {"type": [kind.value for kind in Type], "worse": ["high", "low", "both"]}
 PROSE = frozenset({"note", "notes", "comment", "comments", "diagnosis"})
 RESERVED = frozenset({"followup_end"})
+FIELDS = ("variable", "label", "type", "group", "unit", "min", "max", "worse")
+SUMMARIES = ("total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean")
+# 2,14,17 is a list of ticked answers, and so 2,14 beside it is no decimal.
+CODES = re.compile(r"\d{1,2}(,\d{1,2}){2,}")
 
 
 class Catalogue:
     """Variables by `name_key`."""
 
-    def __init__(self, stored: Mapping[str, VariableInfo]) -> None:
-        self.variables = {name_key(name): info for name, info in stored.items()}
+    def __init__(self, stored: Stored, options: Options) -> None:
+        self.variables = {name_key(name): info for name, info in stored.variables.items()}
+        self.options = options
+        self._aliases = {alias: name_key(name) for alias, name in stored.aliases.items()}
         self._settled = set(self.variables)
         self._untyped: set[str] = set()
 
-    def declare(self, sheet: Sheet, decimal: str | None) -> None:
+    def key_of(self, name: str) -> str:
+        return self._aliases.get(name_key(name), name_key(name))
+
+    def find(self, name: str) -> VariableInfo | None:
+        """The stored variable of this name."""
+        info = self.variables.get(self.key_of(name))
+        return info if info and self.key_of(name) in self._settled else None
+
+    def is_in_diary(self, name: str) -> bool:
+        return bool((info := self.find(name)) and not info.is_attribute)
+
+    def settled_type(self, name: str) -> Type | None:
+        return info.type if (info := self.find(name)) else self.options.type_of(name)
+
+    def declare(self, sheet: Sheet) -> None:
         """Take in `variables.csv`. An empty cell leaves what is stored."""
-        names = sheet["variable"]
+        names, decimal = sheet["variable"], self.options.decimal
         check_names(names, "variable")
+        check_not_a_total(names)
         keys = names.cells.map(name_key)
-        names.refuse(keys.duplicated(), lambda name: f"“{name}” is described twice.")
+        names.block(keys.duplicated(), lambda name: f"“{name}” is described twice.")
         fields = {key: sheet[key].cells for key in ("label", "group", "unit")}
         for key in fields:
-            check_names(sheet[key].only(fields[key] != ""), key)
+            check_length(sheet[key], key)
         for key, choices in CHOICES.items():
-            cells = sheet[key].cells.str.lower()
+            cells = sheet[key].cells.map(fold)
             wrong = ~cells.isin([*choices, *MISSING])
-            sheet[key].refuse(wrong, f"Choose from {', '.join(choices)}.")
+            sheet[key].block(wrong, f"Choose from {', '.join(choices)}.")
             fields[key] = cells.where(cells.isin(choices), "")
         mark = decimal_mark([sheet["min"], sheet["max"]], sheet.separator, decimal)
         for key in ("min", "max"):
             fields[key] = read_numbers(sheet[key], mark, certain=bool(decimal))
 
-        for line, key in keys.items():
+        sound = pd.concat([sheet[key].sound for key in FIELDS], axis="columns").all(axis="columns")
+        # A spelling that was merged away no longer describes the variable.
+        for line, key in keys[sound & ~keys.isin(list(self._aliases))].items():
             cells = {field: column[line] for field, column in fields.items()}
             # A cell that differs from itself is NaN.
             given: dict[str, Any] = {f: v for f, v in cells.items() if v != "" and v == v}
@@ -56,50 +83,88 @@ class Catalogue:
             old = self.variables[key]
             for field in ("type", "unit"):
                 was = getattr(old, field)
-                if old.id and was and fold(given.get(field, was)) != fold(was):
+                if old.id and was and not same_unit(given.pop(field, was), was):
                     message = f"“{old.name}” is stored with the {field} {was}, which cannot change."
-                    sheet[field].refuse([line], message)
+                    sheet[field].block([line], message)
             new = self.variables[key] = replace(old, **given)
             if new.plausible[0] > new.plausible[1]:
-                sheet["min"].refuse([line], "The minimum is above the maximum.")
+                sheet["min"].block([line], "The minimum is above the maximum.")
 
-    def use(self, name: str, values: Column, *, is_attribute: bool) -> VariableInfo:
-        """The variable that these values belong to, made and typed if it is new."""
-        key = name_key(name)
-        if key not in self.variables:
-            self.variables[key] = VariableInfo(" ".join(name.split()))
-            self._untyped.add(key)
-        info = self.variables[key]
-        if key in RESERVED or (key in self._settled and info.is_attribute != is_attribute):
-            message = f"“{name}” cannot be both a column of patients and a variable of the diary."
-            values.refuse(values.cells.index[:1], message)
-            return info
-        if key in self._untyped:
-            self._untyped.remove(key)
-            info = replace(info, type=_infer_type(key, values))
+    def use(
+        self, name: str, values: list[Column], about: Mapping[str, Any], *, is_attribute: bool
+    ) -> VariableInfo | None:
+        """The variable that these values belong to, made and typed if it is new.
+
+        `about` is what their format says of it.
+        """
+        key, first = self.key_of(name), values[0]
+        info = self.variables.get(key)
+        clashes = key in self._settled and info and info.is_attribute != is_attribute
+        if clashes or key in RESERVED or (is_attribute and key == "patient"):
+            message = f"“{name}” cannot be both a fact about patients and a variable of the diary."
+            first.block(first.cells.index[:1], message)
+            return None
+        if len(name) > LONGEST_NAME:
+            first.block(
+                first.cells.index[:1], f"A name can be at most {LONGEST_NAME} characters long."
+            )
+            return None
+        chosen = self.options.type_of(name)
+        if info and info.id and chosen not in (None, info.type):
+            message = f"“{info.name}” is stored with the type {info.type}, which cannot change."
+            first.block(first.cells.index[:1], message)
+        if not info or key in self._untyped:
+            self._untyped.discard(key)
+            kind = Type(about.get("type") or _infer_type(key, pd.concat(c.cells for c in values)))
+            fields = {f: v for f, v in about.items() if not info or not getattr(info, f)}
+            info = replace(info or VariableInfo(" ".join(name.split())), **fields | {"type": kind})
+        if chosen and not info.id:
+            info = replace(info, type=chosen)
         self._settled.add(key)
         self.variables[key] = replace(info, is_attribute=is_attribute)
         return self.variables[key]
 
 
 def check_names(column: Column, what: str) -> None:
-    column.refuse(column.cells == "", f"The {what} is missing.")
+    absent = [cell for cell in column.cells.unique() if _names_nothing(cell, what)]
+    column.refuse(column.cells.isin(absent), f"The {what} is missing.")
+    check_length(column, what)
+
+
+def check_length(column: Column, what: str) -> None:
     too_long = column.cells.str.len() > LONGEST_NAME
     column.refuse(too_long, f"The {what} can be at most {LONGEST_NAME} characters long.")
 
 
-def _infer_type(key: str, values: Column) -> Type:
+def check_not_a_total(column: Column) -> None:
+    last = column.holding(column.cells.tail(3))
+    last.refuse(
+        last.cells.str.rstrip(":").isin(
+            [s.title() for s in SUMMARIES] + [s.upper() for s in SUMMARIES]
+        ),
+        lambda cell: f"“{cell}” looks like a line of sums below the table.",
+    )
+
+
+def _names_nothing(cell: str, what: str) -> bool:
+    """As a variable, Na is sodium."""
+    return not any(map(str.isalnum, cell)) or (what == "patient" and fold(cell) in MISSING)
+
+
+def _infer_type(key: str, cells: pd.Series) -> Type:
     """Mostly numbers makes a number, so that a stray “<5” is reported and not made a category."""
     if key in PROSE:
         return Type.TEXT
-    counts = values.cells.value_counts()
+    counts = cells.value_counts()
     counts = counts[np.array([fold(cell) not in MISSING for cell in counts.index], dtype=bool)]
-    numeric = np.array([looks_numeric(cell.split()[0]) for cell in counts.index], dtype=bool)
-    whole = np.array([looks_numeric(cell) for cell in counts.index], dtype=bool)
-    if whole.any() and 2 * counts[numeric].sum() >= counts.sum():
+    if any(map(CODES.fullmatch, counts.index)):
+        return Type.TEXT
+    starts = [cell.lstrip("<>≤≥= ").partition(" ")[0] for cell in counts.index]
+    numeric = np.array([looks_numeric(start) for start in starts], dtype=bool)
+    if any(map(looks_numeric, counts.index)) and 2 * counts[numeric].sum() >= counts.sum():
         return Type.NUMBER
     if counts.empty:
-        return Type.CATEGORY if values.cells.str.lower().eq("none").any() else Type.NUMBER
+        return Type.CATEGORY if cells.str.lower().eq("none").any() else Type.NUMBER
     if all(fold(cell) in YES_NO for cell in counts.index):
         return Type.CATEGORY
     words = np.mean([len(cell.split()) for cell in counts.index])

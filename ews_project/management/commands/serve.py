@@ -8,7 +8,7 @@ from django.conf import settings
 
 from core.commands import Command as BaseCommand
 from core.errors import Refusal
-from patients.files.sheets import LARGEST_FILE
+from patients.files.packing import LARGEST_FILE
 
 
 class Command(BaseCommand):

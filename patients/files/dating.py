@@ -1,0 +1,151 @@
+"""The times of one import: dates in the order that its files prove, and counted days."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from patients.clock import DAY, Clock, Duration
+from patients.data import fold
+from patients.files.headings import words
+from patients.files.numbers import MISSING
+from patients.files.options import Options, Role
+from patients.files.problems import Column, Report
+from patients.files.tables import DATES, Table
+from patients.files.times import proven_orders, read_times
+
+DAY_ZERO = "2020-01-01"
+COUNT = r"(?i)(?:day ?|tag ?|d)?(-?\d{1,6}(?:[.,]\d+)?)"
+MINUTES = {
+    "days?|tage?|date|datum": DAY,
+    "weeks?|wochen?": 7 * DAY,
+    "hours?|stunden?": 60,
+    "minutes?": 1,
+    "months?|monate?": 365.25 / 12 * DAY,
+}
+# No study runs for 27 years. Spreadsheets and statistics programs number their dates so high.
+LAST_STUDY_DAY = 10_000
+
+
+class Calendar:
+    def __init__(self, tables: list[Table], clock: Clock, options: Options, report: Report) -> None:
+        self.clock, self.options, self.report = clock, options, report
+        self._orders = {table.sheet.file: proven_orders(table.all(*DATES)) for table in tables}
+        self._starts = pd.Series(dtype="datetime64[us]")
+        # The columns that count from a day 0 that nobody named, and whether any has real dates.
+        self.unanchored: list[Column] = []
+        self._has_dates = False
+
+    def note_starts(self, column: Column, ids: pd.Series) -> None:
+        column = column.only(~is_blank(column.cells))
+        times = self._dates(column, is_end=False)["time"].dt.tz_convert(self.clock.time_zone)
+        starts = times.dt.tz_localize(None).groupby(ids).first()
+        self._starts = starts.combine_first(self._starts)
+
+    def read(
+        self, column: Column, ids: pd.Series, *, is_end: bool = False, is_span: bool = False
+    ) -> pd.DataFrame:
+        """`time` and `timed`. `is_span` marks a time to an outcome, which is often not in days."""
+        distinct = column.cells.drop_duplicates()
+        distinct = distinct[~is_blank(distinct)]
+        if 2 * distinct.str.fullmatch(COUNT).sum() > len(distinct):
+            return self._dates(self._counted(column, ids, is_span), is_end)
+        self._has_dates |= len(distinct) > 0
+        return self._dates(column, is_end)
+
+    def of_lines(self, table: Table, column: Column | None, ids: pd.Series) -> pd.DataFrame:
+        """The times of the lines that `ids` has. A table with no dates is all on day 0."""
+        column = (column or table.sheet.constant("day", "0")).only(ids.index)
+        if clock := table.one(Role.CLOCK):
+            times = clock.cells[ids.index]
+            days = column.cells.str.replace(r"[T ]00:00(:00)?$", "", regex=True)
+            # A study day takes its clock time as a share of the day.
+            is_count = days.str.fullmatch(r"-?\d{1,6}")
+            shares = pd.to_timedelta(
+                times.mask(times.str.count(":") == 1, times + ":00"), errors="coerce"
+            ) / pd.Timedelta(days=1)
+            counts = (
+                (pd.to_numeric(days.where(is_count)) + shares).map("{:.8f}".format).astype("str")
+            )
+            joined = (days + " " + times).mask(is_count & shares.notna(), counts)
+            column = column.holding(joined.mask(is_blank(times), column.cells))
+        return self.read(column, ids)
+
+    def check_anchor(self, cohort_is_dated: bool) -> None:
+        """Days from a made-up date would lie years away from the real dates beside them."""
+        for column in self.unanchored:
+            if self._has_dates or cohort_is_dated:
+                message = (
+                    "These are study days, but the cohort's other times are dates. Give the date of "
+                    "day 0 (--day-zero 2024-03-01), or give a column of dates the role start."
+                )
+                self.report.blocks.append(column.problem(message))
+            else:
+                message = f"Read as study days. With no calendar date given, day 0 is {DAY_ZERO}."
+                self.report.warnings.append(column.problem(message))
+
+    def _dates(self, column: Column, is_end: bool) -> pd.DataFrame:
+        """A file's own dates settle their order; failing that, those of the files beside it."""
+        proven = self._orders[column.file] or set().union(*self._orders.values())
+        chosen = self.options.date_order
+        order = chosen or (next(iter(proven)) if len(proven) == 1 else None)
+        times = read_times(column, self.clock, order, chosen=bool(chosen), is_end=is_end)
+        if not is_end:
+            ahead = times["time"] > datetime.now(UTC) + pd.Timedelta(days=1)
+            column.warn(ahead, lambda cell: f"“{cell}” lies in the future.", examples=1)
+        return times
+
+    def _counted(self, column: Column, ids: pd.Series, is_span: bool) -> Column:
+        """The column with a date for each count."""
+        text = column.cells.str.replace(f"^{COUNT[4:]}$", r"\1", regex=True, case=False)
+        is_count = column.cells.str.fullmatch(COUNT)
+        counts = text.where(is_count).str.replace(",", ".").astype(float)
+        column.refuse(
+            ~is_count & ~is_blank(column.cells),
+            lambda cell: f"“{cell}” is no study day, as the rest of its column is.",
+        )
+        minutes = counts * self._minutes_in_one(column, is_span)
+        zero = pd.Timestamp(self.options.day_zero or DAY_ZERO).as_unit("us")
+        starts = pd.Series(zero, counts.index)
+        if len(self._starts):
+            starts = ids[counts.index].map(self._starts)
+            column.refuse(is_count & starts.isna(), "The patient has no date for day 0.")
+        elif not self.options.day_zero:
+            self.unanchored.append(column)
+            column.block(
+                minutes.abs() > LAST_STUDY_DAY * DAY,
+                lambda cell: (
+                    f"“{cell}” is too large for a study day. If it is a spreadsheet's number for "
+                    "a date, say from when it counts (--day-zero 1899-12-30 for Excel)."
+                ),
+                examples=1,
+            )
+        seconds = (minutes * 60).round().where(minutes.abs() < 10**8)
+        codes, walls = pd.factorize(starts + pd.to_timedelta(seconds, unit="s"))
+        if self.clock.is_intraday and not self.options.day_zero:  # No hour is lost to summer time.
+            dates = walls.strftime("%Y-%m-%dT%H:%M:%SZ" if self.unanchored else "%Y-%m-%dT%H:%M:%S")
+        else:
+            dates = walls.strftime("%Y-%m-%dT%H:%M:%S")
+        cells = pd.Series(np.array([*dates, None], dtype=object)[codes], counts.index, "str")
+        return column.holding(cells.fillna(column.cells))
+
+    def _minutes_in_one(self, column: Column, is_span: bool) -> float:
+        heading = words(column.name)
+        if self.options.time_unit:
+            return Duration.parse(self.options.time_unit).minutes
+        for names, minutes in MINUTES.items():
+            if re.search(rf"(^|_|study)({names})(_|$)", heading):
+                return minutes
+        is_plain = re.fullmatch(r"time|zeit|(followup_)?ende?", heading) and not is_span
+        if not (is_plain and self.clock.step == "1d"):
+            message = (
+                "These are numbers and no dates, and the heading does not say what they count. "
+                "Give the length of one (--time-unit 1d for days, 21d for cycles of three weeks)."
+            )
+            self.report.blocks.append(column.problem(message))
+        return DAY
+
+
+def is_blank(cells: pd.Series) -> pd.Series:
+    return cells.isin([cell for cell in cells.unique() if fold(cell) in MISSING])

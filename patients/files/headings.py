@@ -1,0 +1,55 @@
+"""What people call their columns, in English and German. A tuple has the surest pattern first."""
+
+import re
+from collections.abc import Iterable
+
+from patients.data import fold
+
+ID = r"(_?(id|no|nr|num|number|nummer|key|code))"
+PATIENT = (
+    rf"(patient(en)?|pat|subject|subj|participant|proband){ID}?|usubjid",
+    rf"(user|person|record|case|study){ID}|pid|mrn|user|person",
+    r"id",
+)
+TIME = (
+    r"(date_?)?time(_?stamp)?|date|datum|zeit(punkt)?|(study_?)?day|tag",
+    r"(diary|entry|visit|event|report|sample|assessment)_(date|day|time)|(recorded|measured)_at",
+    r"(study_)?(days|weeks?|hours?|months?)|woche|cycle|zyklus|visit(_(no|nr|number))?|time_?point",
+)
+VARIABLE = (
+    r"variable(_name)?|parameter|item|measure(ment)?|test(_name)?|analyte|symptom|question",
+    r"name|code|type|metric|messung|merkmal",
+)
+VALUE = (r"value|result|(mess)?wert|ergebnis", r"answer|response|score|severity|grade|reading")
+UNIT = (r"units?|einheit",)
+EVENT_TYPE = (r"(event|visit)_?type|event|ereignis", r"type|kind|reason|art|grund")
+EVENT_END = (r"ende?(_date|_time)?|until|bis|discharged?(_date|_time)?",)
+FOLLOWUP_END = (r"follow_?up_end|end_of_follow_?up|last_(contact|follow_?up|seen)",)
+OUTCOME = (
+    r"outcome|event|(survival|vital|event)_status",
+    r"death|died|dead|deceased|hospitali[sz](ed|ation)|(re)?admitted|(unplanned|emergency)_visit",
+    r"status|class|label|target",
+)
+OUTCOME_TIME = (
+    r"(outcome|event|death|survival)_(date|time|days?|weeks|months)",
+    r"(date_of|(time|days|weeks|months)_to)_(outcome|event|death)|futime",
+    r"discharge(_date|_time)?|follow_?up(_time|_days|_weeks|_months)?",
+)
+FIXED = (r"age|alter|sex|gender|geschlecht|diagnos[ie]s?|tumou?r|stage|arm|site|cent(er|re)",)
+IDENTIFYING = (
+    r"((first|last|full|patient|sur|vor|nach)_?)?name|initials|e_?mail|(tele)?phone|address"
+    r"|dob|birth_?date|date_of_birth|geburtsdatum",
+)
+# The headings that tell the line of headings from a title above it.
+ANCHORS = (*PATIENT, r"variable(_field_name)?|field_name")
+
+
+def words(heading: str) -> str:
+    return re.sub(r"[\W_]+", "_", fold(heading)).strip("_")
+
+
+def matching(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]:
+    """The headings that fit, the surest first."""
+    plain = {heading: words(heading) for heading in headings}
+    found = (h for pattern in patterns for h, text in plain.items() if re.fullmatch(pattern, text))
+    return list(dict.fromkeys(found))

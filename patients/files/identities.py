@@ -1,0 +1,122 @@
+"""Whose each line is, and whether a table's roles make sense together."""
+
+import hashlib
+from collections.abc import Collection
+
+import pandas as pd
+
+from patients.data import fold
+from patients.files.options import ROLE_LABELS, Role
+from patients.files.problems import Column, Problem
+from patients.files.proposal import fill_down
+from patients.files.tables import PATIENTS, Table
+from patients.files.variables import check_names, check_not_a_total
+
+SEVERAL = (Role.READING, Role.ATTRIBUTE, Role.OUTCOME, Role.EVENT_DATE, Role.IGNORE)
+# A role makes sense only beside one of these.
+NEEDS = {
+    Role.VARIABLE: (Role.VALUE,),
+    Role.VALUE: (Role.VARIABLE,),
+    Role.UNIT: (Role.VALUE,),
+    Role.CLOCK: (Role.TIME, Role.EVENT_DATE),
+    Role.OUTCOME_TIME: (Role.OUTCOME,),
+    Role.EVENT_TYPE: (Role.TIME, Role.EVENT_DATE),
+    Role.EVENT_END: (Role.EVENT_TYPE, Role.EVENT_DATE, Role.OUTCOME),
+    Role.TIME: (Role.READING, Role.VALUE, Role.VARIABLE, Role.EVENT_TYPE, Role.OUTCOME),
+}
+
+
+def check_roles(table: Table) -> bool:
+    problems = []
+    for roles in (PATIENTS, *((role,) for role in Role if role not in (*SEVERAL, *PATIENTS))):
+        first, *others = [*table.all(*roles), None]
+        if first and others[0]:
+            problems.append(
+                others[0].problem(
+                    f"“{first.name}” has the role {roles[0]} too. Only one column can."
+                )
+            )
+    for role, partners in NEEDS.items():
+        if (column := table.one(role)) and not table.all(*partners):
+            wanted = f"“{ROLE_LABELS[partners[0]]}” (--column NAME={partners[0]})"
+            problems.append(
+                column.problem(f"With the role {role}, it needs a column with the role {wanted}.")
+            )
+    table.sheet.first.report.blocks += problems
+    return not problems
+
+
+def patients_of(table: Table) -> Column | None:
+    """The patient of each line, or `None` if the table cannot be used."""
+    column, first = table.one(*PATIENTS), table.sheet.first
+    has_outcome, has_time = bool(table.all(Role.OUTCOME)), bool(table.all(Role.TIME))
+    if not column and has_outcome and not has_time:
+        return _numbered(table)
+    if not column:
+        _refuse_table(
+            table, "No column names the patient. Give one the role patient (--column NAME=patient)."
+        )
+        return None
+    if table.one(Role.PATIENT_ONCE):
+        column = column.holding(fill_down(column.cells))
+    check_names(column, "patient")
+    check_not_a_total(column)
+    is_one_row_each = has_outcome and column.cells[column.sound].is_unique
+    if table.all(Role.READING, Role.VALUE) and not has_time and not is_one_row_each:
+        _refuse_table(
+            table,
+            "No column has the date of these readings. Add one, or give one the role time (--column NAME=time).",
+        )
+        return None
+    if has_outcome and not has_time and not is_one_row_each and not table.all(Role.OUTCOME_TIME):
+        first.report.blocks.append(
+            Problem(
+                first.file,
+                None,
+                None,
+                "No column has the date of the outcome. Give one the role outcome_time.",
+            )
+        )
+    return column
+
+
+def check_known(column: Column, known: Collection[str]) -> None:
+    column.refuse(
+        ~column.cells.isin(known) & column.sound,
+        lambda code: f"Patient “{code}” is not in the cohort. List them in patients.csv.",
+    )
+
+
+def check_not_respelled(column: Column, known: Collection[str]) -> None:
+    """A spreadsheet turns 001 into 1, and that must not make a second patient."""
+    plain = {_plain(code): code for code in known}
+    new = set(column.cells.unique()) - set(known)
+    column.refuse(
+        column.cells.isin([code for code in new if _plain(code) in plain]),
+        lambda code: (
+            f"Patient “{code}” is new, but looks like “{plain.get(_plain(code))}”. Correct the id, "
+            "or list them in patients.csv if they are someone else."
+        ),
+    )
+
+
+def _plain(code: str) -> str:
+    return fold(code).removesuffix(".0").lstrip("0")
+
+
+def _numbered(table: Table) -> Column:
+    """The same table gives the same ids again, and another table never does."""
+    cells = pd.concat([column.cells for column in table.sheet.columns.values()], axis="columns")
+    mark = hashlib.sha256(cells.to_csv(index=False, header=False).encode()).hexdigest()[:6]
+    column = table.sheet.constant("patient", "")
+    width = len(str(len(cells)))
+    codes = [f"{mark}-{number:0{width}}" for number in range(1, len(cells) + 1)]
+    message = "No column names the patient, so each line is taken for a new one."
+    column.report.warnings.append(Problem(column.file, None, None, message))
+    return column.holding(pd.Series(codes, cells.index, "str"))
+
+
+def _refuse_table(table: Table, message: str) -> None:
+    first = table.sheet.first
+    first.report.faults.append(Problem(first.file, None, None, message))
+    first.report.faulty[first.file, ""].update(first.cells.index.tolist())

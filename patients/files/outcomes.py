@@ -1,0 +1,108 @@
+"""The events of a table: listed with their dates, or marked in an outcome column."""
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from patients.data import fold
+from patients.files import headings
+from patients.files.dating import Calendar, is_blank
+from patients.files.numbers import YES_NO
+from patients.files.options import Options, Role
+from patients.files.problems import Column
+from patients.files.tables import Table
+from patients.files.variables import LONGEST_NAME, check_names
+
+HAPPENED = {
+    **{word: bool(number) for word, number in YES_NO.items()},
+    **dict.fromkeys(["1", "1.0", "dead", "died", "death", "deceased", "event"], True),
+    **dict.fromkeys(["0", "0.0", "alive", "survived", "censored"], False),
+}
+
+
+def events_of(
+    table: Table, ids: pd.Series, calendar: Calendar, options: Options
+) -> Iterator[pd.DataFrame]:
+    """Frames of `patient`, `time`, `timed`, `type` and `end`, without the faulty lines."""
+    types, time, dates = (
+        table.one(Role.EVENT_TYPE),
+        table.one(Role.TIME),
+        table.all(Role.EVENT_DATE),
+    )
+    is_diary = bool(table.all(Role.READING, Role.VALUE))
+    if types and time and not dates:
+        lines = ~is_blank(types.cells[ids.index]) if is_diary else slice(None)
+        yield _events(table, ids[lines], time, types, calendar)
+    for column in dates:
+        # Beside other data, an empty cell says that there was no event.
+        is_list = len(dates) == 1 and not is_diary and not table.all(Role.ATTRIBUTE)
+        lines = slice(None) if is_list and types else ~is_blank(column.cells[ids.index])
+        is_unnamed = headings.matching(headings.TIME[:1], [column.name])
+        name = (
+            re.sub(r"\.\w+(\.gz)?$", "", column.file.rpartition(": ")[2])
+            if is_unnamed
+            else column.name
+        )
+        yield _events(table, ids[lines], column, types or _named(table, name), calendar)
+    for column in table.all(Role.OUTCOME):
+        happened = _happened(column.only(ids.index), options)
+        if when := table.one(Role.OUTCOME_TIME):
+            times = calendar.read(when.only(happened[happened].index), ids, is_span=True)
+            yield times.assign(
+                patient=ids,
+                type=column.name[:LONGEST_NAME],
+                end=pd.Series(dtype=times["time"].dtype),
+            )[when.sound[times.index]]
+        elif (
+            time and happened.groupby(ids).nunique().max() == 1 and ids[happened].duplicated().any()
+        ):
+            message = (
+                "The outcome is the same on all of a patient's lines, so they do not say when it "
+                "happened. Give the column with its date the role outcome_time."
+            )
+            column.report.blocks.append(column.problem(message))
+        else:
+            yield _events(table, ids[happened], time, _named(table, column.name), calendar)
+
+
+def _named(table: Table, name: str) -> Column:
+    return table.sheet.constant(name, name[:LONGEST_NAME])
+
+
+def _events(
+    table: Table, ids: pd.Series, time: Column | None, types: Column, calendar: Calendar
+) -> pd.DataFrame:
+    types, end = (
+        types.only(ids.index),
+        (table.one(Role.EVENT_END) or table.sheet[""]).only(ids.index),
+    )
+    check_names(types, "type")
+    events = calendar.of_lines(table, time, ids).assign(
+        patient=ids, type=types.cells, end=calendar.read(end, ids, is_end=True)["time"]
+    )
+    end.refuse(events["end"] < events["time"], "The event ends before it begins.")
+    return events[types.sound & end.sound & (time.sound[ids.index] if time else True)]
+
+
+def _happened(column: Column, options: Options) -> pd.Series:
+    column.refuse(
+        is_blank(column.cells), "The outcome is missing, which is not the same as no event."
+    )
+    cells = column.cells.map(fold).astype("str")
+    if options.outcome_values:
+        happened = cells.isin([fold(value) for value in options.outcome_values])
+    else:
+        column.block(
+            ~cells.isin(list(HAPPENED)) & column.sound,
+            lambda cell: (
+                f"“{cell}” does not say whether an event happened. Name the values that mean it "
+                "did (--outcome-value), or give the column another role."
+            ),
+            examples=1,
+        )
+        happened = cells.isin([word for word, is_event in HAPPENED.items() if is_event])
+    values = " or ".join(f"“{cell[:80]}”" for cell in column.cells[happened].unique()[:5])
+    message = f"{values} is read as an event." if values else "No line has an event."
+    column.report.warnings.append(column.problem(message))
+    return happened

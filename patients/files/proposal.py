@@ -1,0 +1,200 @@
+"""Proposing a role for each column, from its heading and its cells."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+
+from patients.data import fold
+from patients.files import headings
+from patients.files.headings import matching
+from patients.files.numbers import MISSING, looks_numeric
+from patients.files.options import Role
+from patients.files.sheets import Sheet
+from patients.files.tables import PATIENTS
+from patients.files.times import looks_dated
+from patients.files.variables import Catalogue
+
+SAMPLE = 200
+# So many patients must repeat a value, each their own, before it is taken for a fixed fact.
+EVIDENCE = 10
+EVENT_FILE = re.compile("event|visit|admission|hospital|ereignis", re.IGNORECASE)
+TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?", re.IGNORECASE)
+
+
+class Proposal:
+    """`roles` has the given ones, and a proposal for every other column."""
+
+    def __init__(
+        self, sheet: Sheet, given: Mapping[str, Role], catalogue: Catalogue, *, is_alone: bool
+    ) -> None:
+        self.sheet, self.catalogue, self.roles = sheet, catalogue, dict(given)
+        self._find_patient()
+        self.is_single = not self.ids[self.ids != ""].duplicated().any()
+        if "patients" in sheet.file.lower() and not is_alone and self._lists_patients():
+            self._take(Role.FOLLOWUP_END, self._named((r"followup_end",)))
+            self._rest(lambda key: Role.ATTRIBUTE)
+        else:
+            self._find_structure()
+            self._rest(self._role_of)
+        self.roles = {key: self.roles[key] for key in sheet.columns}
+
+    def _find_patient(self) -> None:
+        if not self._key(*PATIENTS) and (
+            key := self._take(Role.PATIENT, self._named(headings.PATIENT))
+        ):
+            cells = self.sheet[key].cells
+            named = cells != ""
+            continued = named & ~named.shift(-1, fill_value=True)
+            # One id that was forgotten must not give its line to the patient above.
+            if cells[named].is_unique and continued.sum() >= max(2, named.sum() / 2):
+                self.roles[key] = Role.PATIENT_ONCE
+        self.ids = self.sheet[self._key(*PATIENTS) or ""].cells
+        if self._key(Role.PATIENT_ONCE):
+            self.ids = fill_down(self.ids)
+
+    def _lists_patients(self) -> bool:
+        return not self._key(Role.TIME, Role.OUTCOME) and (
+            self.is_single or not self._named(headings.TIME)
+        )
+
+    def _find_structure(self) -> None:
+        dated = [key for key in self._free() if self._mostly(key, looks_dated)]
+        timed = [*dated, *(key for key in self._free() if self._mostly(key, looks_numeric))]
+        self._take(Role.FOLLOWUP_END, self._named(headings.FOLLOWUP_END, timed))
+        is_long = self._find_long()
+        has_values = any(key not in dated for key in self._free() if key in timed)
+        if not is_long and EVENT_FILE.search(self.sheet.file) and self._find_events(has_values):
+            return
+
+        two_valued = [
+            key for key in self._free() if 0 < len(set(map(fold, self._sample(key)))) <= 2
+        ]
+        outcomes = self._named(headings.OUTCOME[:2], two_valued)
+        if self.is_single:
+            outcomes += self._named(headings.OUTCOME, two_valued)
+        outcomes = [key for key in outcomes if not self.catalogue.find(key)]
+        if not is_long:
+            self._take(Role.OUTCOME, outcomes)
+        if (outcome := self._key(Role.OUTCOME)) and self._is_constant(outcome):
+            self._take(Role.OUTCOME_TIME, self._named(headings.OUTCOME_TIME, timed))
+            if self.is_single:  # As survival data is written: time and status.
+                counted = [key for key in timed if key not in dated]
+                self._take(Role.OUTCOME_TIME, self._named((r"time|days|weeks|months",), counted))
+        self._find_time(dated, timed, is_long)
+        if not is_long and self._key(Role.TIME):
+            worded = [
+                key for key in self._free() if key not in timed and not self.catalogue.find(key)
+            ]
+            alone = not any(key not in dated for key in self._free() if key in timed)
+            self._take(Role.EVENT_TYPE, self._named(headings.EVENT_TYPE[: 1 + alone], worded))
+            if self._key(Role.EVENT_TYPE):
+                self._take(Role.EVENT_END, self._named(headings.EVENT_END))
+
+    def _find_long(self) -> bool:
+        names = [k for k in self._named(headings.VARIABLE) if not self._mostly(k, looks_numeric)]
+        values = self._named(headings.VALUE)
+        if self._key(Role.VALUE) or (values and (names or self._key(Role.VARIABLE))):
+            self._take(Role.VALUE, values)
+            self._take(Role.VARIABLE, names)
+        # Half of a long table is still no wide one.
+        self._take(Role.VARIABLE, self._named((r"variable",)))
+        self._take(Role.VALUE, self._named((r"value",)))
+        if is_long := bool(self._key(Role.VARIABLE, Role.VALUE)):
+            self._take(Role.UNIT, self._named(headings.UNIT))
+        return is_long
+
+    def _find_events(self, has_values: bool) -> bool:
+        """A file of visits that holds measurements is a diary."""
+        is_folder = {"patient", "time", "type"} <= self.sheet.columns.keys()
+        is_named = "event" in self.sheet.file.lower() and not self._named(headings.OUTCOME[:1])
+        if has_values and not is_folder and not is_named:
+            return False
+        self._take(Role.EVENT_TYPE, self._named((r"type", *headings.EVENT_TYPE)))
+        self._take(Role.EVENT_END, self._named(headings.EVENT_END))
+        dated = [key for key in self._free() if self._mostly(key, looks_dated)]
+        if not self._key(Role.TIME):
+            self._take(Role.EVENT_DATE, [*self._named(headings.TIME, dated), *dated])
+            self._take(Role.EVENT_DATE, self._named(headings.TIME))
+        self._find_clock()
+        self._rest(lambda key: Role.IGNORE)
+        return True
+
+    def _find_time(self, dated: list[str], timed: list[str], is_long: bool) -> None:
+        free = [key for key in dated if key in self._free() and not self._is_identifying(key)]
+        self._take(Role.TIME, self._named(headings.TIME, free))
+        moving = [key for key in free if not self.is_single and not self._is_constant(key)]
+        if len(moving) == 1:
+            self._take(Role.TIME, moving)
+        if not moving:
+            self._take(Role.TIME, self._named(headings.TIME, timed))
+        if len(free) == 1 and (is_long or any(map(self.catalogue.is_in_diary, self._free()))):
+            self._take(Role.TIME, free)
+        if not moving:  # Its cells are no dates, and each is then reported.
+            self._take(Role.TIME, self._named(headings.TIME[:1]))
+        self._find_clock()
+
+    def _find_clock(self) -> None:
+        clocks = [key for key in self._free() if self._mostly(key, TIME_OF_DAY.fullmatch)]
+        if self._key(Role.TIME, Role.EVENT_DATE):
+            self._take(Role.CLOCK, self._named((r".*(time|zeit).*",), clocks))
+
+    def _role_of(self, key: str) -> Role:
+        known, is_long = self.catalogue.find(key), self._key(Role.VARIABLE, Role.VALUE)
+        if known and known.is_attribute:
+            return Role.ATTRIBUTE
+        if not known and (self._is_identifying(key) or self._mostly(key, looks_dated)):
+            return Role.IGNORE
+        if not known and matching(headings.FIXED, [key]) and self._is_constant(key):
+            return Role.ATTRIBUTE
+        if is_long or (not known and self._key(Role.TIME) and matching(headings.TIME, [key])):
+            return Role.IGNORE
+        if self.is_single and not self._key(Role.TIME, Role.OUTCOME):
+            return Role.READING if self.catalogue.is_in_diary(key) else Role.ATTRIBUTE
+        return Role.ATTRIBUTE if not known and self._is_fixed_fact(key) else Role.READING
+
+    def _is_identifying(self, key: str) -> bool:
+        return bool(matching((*headings.IDENTIFYING, *headings.PATIENT), [key]))
+
+    def _is_fixed_fact(self, key: str) -> bool:
+        cells = self.sheet[key].cells
+        repeating = (self.ids[cells != ""].value_counts() >= 3).sum()
+        # A drug at one dose is constant too, but it is not filled in on every line.
+        is_full = (cells != "").groupby(self.ids).nunique().max() == 1
+        return repeating >= EVIDENCE and is_full and cells.nunique() > 1 and self._is_constant(key)
+
+    def _is_constant(self, key: str) -> bool:
+        cells = self.sheet[key].cells
+        filled = (cells != "") & (self.ids != "")
+        return not (cells[filled].groupby(self.ids[filled]).nunique() > 1).any()
+
+    def _sample(self, key: str) -> list[str]:
+        distinct = self.sheet[key].cells.drop_duplicates().head(SAMPLE)
+        return [cell for cell in distinct if fold(cell) not in MISSING]
+
+    def _mostly(self, key: str, test: Callable[[str], object]) -> bool:
+        sample = self._sample(key)
+        return 2 * sum(bool(test(cell)) for cell in sample) >= max(1, len(sample))
+
+    def _free(self) -> list[str]:
+        return [key for key in self.sheet.columns if key not in self.roles]
+
+    def _named(self, patterns: tuple[str, ...], among: list[str] | None = None) -> list[str]:
+        return matching(patterns, (key for key in self._free() if among is None or key in among))
+
+    def _key(self, *roles: Role) -> str | None:
+        return next((key for key, role in self.roles.items() if role in roles), None)
+
+    def _take(self, role: Role, candidates: list[str]) -> str | None:
+        """Give the role to the first candidate that is free, unless a column has it."""
+        free = [key for key in candidates if key not in self.roles]
+        if free and not self._key(role):
+            self.roles[free[0]] = role
+        return self._key(role)
+
+    def _rest(self, role_of: Callable[[str], Role]) -> None:
+        self.roles |= {key: role_of(key) for key in self._free()}
+
+
+def fill_down(cells: pd.Series) -> pd.Series:
+    return cells.mask(cells == "").ffill().fillna("")

@@ -1,0 +1,192 @@
+"""A REDCap export, read with its data dictionary: a table for each instrument."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from patients.data import Type, name_key
+from patients.files.numbers import EITHER, PLAIN, looks_numeric
+from patients.files.options import Role
+from patients.files.problems import Column, stop
+from patients.files.sheets import Sheet
+from patients.files.tables import Table
+from patients.files.units import split_heading
+from patients.files.variables import LONGEST_NAME, Catalogue
+
+# The dictionary's headings, as the page and as the API write them.
+HEADINGS = {
+    "name": ("variable_/_field_name", "field_name"),
+    "form": ("form_name",),
+    "kind": ("field_type",),
+    "label": ("field_label",),
+    "choices": ("choices,_calculations,_or_slider_labels", "select_choices_or_calculations"),
+    "validation": ("text_validation_type_or_show_slider_number",),
+    "min": ("text_validation_min",),
+    "max": ("text_validation_max",),
+    "identifier": ("identifier?", "identifier"),
+}
+OWN_COLUMNS = ("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance")
+SETUP = ({"arm_num", "name"}, {"arm_num", "unique_event_name"})
+YES_NO = "1, yes | 0, no"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    form: str
+    kind: str
+    label: str
+    choices: str
+    validation: str
+    min: str
+    max: str
+    identifier: str
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """By code."""
+        listed = self.choices if self.kind in ("radio", "dropdown", "checkbox") else ""
+        choices = YES_NO if self.kind in ("yesno", "truefalse") else listed
+        pairs = (choice.partition(",") for choice in choices.split("|") if choice.strip())
+        return {code.strip(): _plain(label) for code, _, label in pairs}
+
+    @property
+    def is_date(self) -> bool:
+        return self.kind == "text" and self.validation.startswith("date")
+
+    @property
+    def is_private(self) -> bool:
+        contact = self.validation.startswith(("email", "phone", "zip", "ssn", "mrn"))
+        return contact or bool(self.identifier) or self.kind == "file"
+
+
+def is_dictionary(sheet: Sheet) -> bool:
+    return all(sheet.columns.keys() & HEADINGS[part] for part in ("name", "form", "kind"))
+
+
+def is_setup(sheet: Sheet) -> bool:
+    """REDCap's lists of arms and events say nothing about patients."""
+    return any(headings <= sheet.columns.keys() for headings in SETUP)
+
+
+def read_dictionary(sheet: Sheet) -> list[Field]:
+    columns = (
+        sheet[next((key for key in keys if key in sheet.columns), "")] for keys in HEADINGS.values()
+    )
+    return [Field(*cells) for cells in zip(*(column.cells for column in columns), strict=True)]
+
+
+def is_export(sheet: Sheet, fields: list[Field]) -> bool:
+    if fields and name_key(fields[0].name) in sheet.columns:
+        return True
+    if fields and sheet.first.name == _plain(fields[0].label):
+        stop(sheet.file, None, "This export has labels for headings. Export the raw data instead.")
+    if sheet.columns.keys() & OWN_COLUMNS:
+        stop(sheet.file, None, "This is a REDCap export. Send its data dictionary with it.")
+    return False
+
+
+def instruments(sheet: Sheet, fields: list[Field], catalogue: Catalogue) -> Iterator[Table]:
+    ids = sheet[name_key(fields[0].name)]
+    by_name = {field.name: field for field in fields[1:]}
+    owners = {
+        key: field
+        for key, column in sheet.columns.items()
+        if (field := by_name.get(column.name) or by_name.get(column.name.partition("___")[0]))
+    }
+    for key, column in sheet.columns.items():
+        is_own = key.startswith("redcap_") or key.endswith(("_complete", "_timestamp"))
+        if key not in owners and column is not ids and not is_own:
+            message = "Not imported: the data dictionary does not have this field."
+            ids.report.warnings.append(column.problem(message))
+    # What is first asked at a later visit was not known from the start, and so is no fixed fact.
+    is_first = ~ids.cells.duplicated() & (sheet["redcap_repeat_instance"].cells == "")
+    dates = [key for key, field in owners.items() if field.is_date and not field.is_private]
+    for form in dict.fromkeys(field.form for field in owners.values()):
+        own = {key: field for key, field in owners.items() if field.form == form}
+        filled = _filled(sheet, form, own)
+        if not filled.any():
+            continue
+        file, is_fixed_fact = f"{sheet.file}: {form}", is_first[filled].all()
+        columns = {name_key(ids.name): ids}
+        roles, described = {name_key(ids.name): Role.PATIENT}, {}
+        for key, field in own.items():
+            columns[key] = column = replace(sheet[key].only(filled), file=file)
+            is_attribute = is_fixed_fact and not catalogue.is_in_diary(key)
+            roles[key] = Role.ATTRIBUTE if is_attribute else Role.READING
+            if field.is_private or field.is_date:
+                roles[key] = Role.IGNORE
+            else:
+                columns[key], described[column.name] = _decoded(column, field, catalogue)
+        if Role.READING in roles.values():
+            offered = [key for key in dates if key in own] or [
+                name_key(f"{form}_timestamp"),
+                *dates,
+            ]
+            offered = [key for key in offered if (sheet[key].cells[filled] != "").any()]
+            columns |= {key: sheet[key] for key in offered}
+            roles |= dict.fromkeys(offered, Role.TIME if len(offered) == 1 else Role.IGNORE)
+        columns = {
+            key: replace(c, file=file, cells=c.cells.loc[filled[filled].index])
+            for key, c in columns.items()
+        }
+        yield Table(Sheet(file, sheet.separator, columns), roles, described)
+
+
+def _filled(sheet: Sheet, form: str, own: dict[str, Field]) -> pd.Series:
+    """REDCap writes 0 for each tick box of a form that nobody opened."""
+    answers = [
+        ~sheet[key].cells.isin(["", "0", "Unchecked"] if field.kind == "checkbox" else [""])
+        for key, field in own.items()
+    ]
+    is_complete = sheet[name_key(f"{form}_complete")].cells.isin(["1", "2", "Complete"])
+    return pd.concat([*answers, is_complete], axis="columns").any(axis="columns")
+
+
+def _decoded(column: Column, field: Field, catalogue: Catalogue) -> tuple[Column, dict[str, Any]]:
+    """The column with labels for codes, and what the dictionary says of its variable."""
+    labels, (label, unit) = field.labels, split_heading(_plain(field.label))
+    about: dict[str, Any] = {"group": field.form[:LONGEST_NAME]}
+    if field.kind == "checkbox":
+        ticked = column.name.partition("___")[2]
+        choices = {re.sub(r"\W", "_", code.lower()): text for code, text in labels.items()}
+        label, labels = f"{label}: {choices.get(ticked, ticked)}", {"0": "no", "1": "yes"}
+    if labels:
+        # A scale whose labels begin with their codes, as in "2 - moderate", is a number.
+        is_scale = all(
+            re.match(rf"{re.escape(code)}(?![\d.,]|-\d)", text) for code, text in labels.items()
+        )
+        is_scale = is_scale and all(map(looks_numeric, labels))
+        kind = catalogue.settled_type(column.name) or (Type.NUMBER if is_scale else Type.CATEGORY)
+        codes = column.cells.replace(
+            {text: code for code, text in labels.items() if text not in labels}
+        )
+        column.refuse(
+            ~codes.isin([*labels, "", "Checked", "Unchecked"]),
+            lambda cell: f"“{cell}” is not among the field's choices in the data dictionary.",
+        )
+        column = column.holding(codes if kind is Type.NUMBER else codes.replace(labels))
+        about["type"] = kind
+    elif field.kind in ("calc", "slider") or field.validation.startswith(("integer", "number")):
+        low, high = (
+            (field.min or "0", field.max or "100")
+            if field.kind == "slider"
+            else (field.min, field.max)
+        )
+        limits = {"min": low, "max": high}
+        about |= {k: float(v.replace(",", ".")) for k, v in limits.items() if PLAIN.fullmatch(v)}
+        about |= {"type": Type.NUMBER, "unit": unit}
+        # REDCap sets off no thousands.
+        doubtful = column.cells.str.fullmatch(EITHER.pattern)
+        column = column.holding(column.cells.mask(doubtful, column.cells + "0"))
+    elif field.kind == "notes":
+        about["type"] = Type.TEXT
+    return column, about | {"label": label[:LONGEST_NAME]}
+
+
+def _plain(label: str) -> str:
+    return " ".join(html.unescape(re.sub(r"</?[a-zA-Z][^<>]*>", " ", label)).split())

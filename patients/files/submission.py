@@ -1,0 +1,295 @@
+"""The one validation: the tables of any format, checked as a whole and made a cohort's data."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from core.errors import Refusal, nearest
+from patients.clock import Clock
+from patients.data import CohortData, Type, VariableInfo, name_key
+from patients.files import identities
+from patients.files.dating import Calendar, is_blank
+from patients.files.formats import Contents, Progress
+from patients.files.numbers import decimal_mark
+from patients.files.options import Options, Role, Stored
+from patients.files.outcomes import events_of
+from patients.files.packing import File
+from patients.files.problems import Column, FilesRefused, Problem, Report, in_order
+from patients.files.tables import Table
+from patients.files.units import split_heading, standard
+from patients.files.values import numbers_in_unit, read_texts
+from patients.files.variables import LONGEST_NAME, check_names
+
+MOST_READINGS = 10_000_000
+MOST_VARIABLES = 10_000
+TIME = "datetime64[us, UTC]"
+DATED = {"patient": "str", "time": TIME, "timed": "bool"}
+LEAVE_OUT = "Mend the files, or leave out what is faulty (--leave-out)."
+
+
+@dataclass(eq=False)
+class Cells:
+    """One variable's cells in one table, and what they come to."""
+
+    table: Table
+    name: str
+    column: Column
+    is_attribute: bool
+    units: pd.Series | None = None
+    info: VariableInfo | None = None
+    values: Any = None
+
+
+class Submission:
+    """Reads the files into `data` and `warnings`, or raises `FilesRefused` with every error.
+
+    For a preview, `refuse=False` leaves that to `check`, and `data` lacks what is faulty.
+    """
+
+    def __init__(
+        self,
+        files: list[File],
+        clock: Clock,
+        options: Options,
+        stored: Stored,
+        *,
+        refuse: bool = True,
+        progress: Progress = lambda share, message: None,
+    ) -> None:
+        self.stored, self.report = stored, Report()
+        self.contents = Contents(files, options, stored, self.report, progress)
+        self.options, self.catalogue = self.contents.options, self.contents.catalogue
+        used = [t for t in self.contents.tables if set(t.roles.values()) != {Role.IGNORE}]
+        self.calendar = Calendar(used, clock, self.options, self.report)
+        self.empty_values = 0
+
+        progress(0.5, "Checking patients and values.")
+        self._ids = self._patients_by_table(used)
+        cells = [each for table in self._ids for each in self._cells(table)]
+        self._find_variables(cells)
+        cells = [each for each in cells if each.info]
+        for table, ids in self._ids.items():
+            self._read_values(table, [each for each in cells if each.table is table])
+            if start := table.one(Role.START):
+                self.calendar.note_starts(start.only(ids.index), ids)
+        progress(0.7, "Checking dates and events.")
+        events = self._events()
+        readings = self._readings([each for each in cells if not each.is_attribute])
+        patients = self._patients([each for each in cells if each.is_attribute])
+        self.calendar.check_anchor(stored.is_dated)
+        self.data = CohortData(
+            clock,
+            {info.name: info for info in self.catalogue.variables.values()},
+            patients,
+            readings.assign(step=clock.steps_of(readings["time"])),
+            events.assign(step=clock.steps_of(events["time"])),
+        )
+        if skipped := self.report.faulty_lines(lenient=True):
+            self.report.skipped["FHIR values and events with a fault"] = skipped
+        if refuse:
+            self.check()
+
+    @property
+    def errors(self) -> list[Problem]:
+        return in_order(self.report.blocks + ([] if self.options.leave_out else self.report.faults))
+
+    @property
+    def warnings(self) -> list[Problem]:
+        left_out = self.report.faults if self.options.leave_out else []
+        told = [replace(fault, message=f"Left out. {fault.message}") for fault in left_out]
+        return in_order(self.report.warnings + told)
+
+    def check(self) -> None:
+        if self.errors:
+            raise FilesRefused(*self.errors, advice="" if self.report.blocks else LEAVE_OUT)
+
+    def _patients_by_table(self, tables: list[Table]) -> dict[Table, pd.Series]:
+        """With a list of patients, all must be on it or in the cohort. Else a diary brings them."""
+        found = {
+            table: identities.patients_of(table)
+            for table in tables
+            if identities.check_roles(table)
+        }
+        columns = {table: column for table, column in found.items() if column}
+        lists = [table for table in columns if table.lists_patients]
+        diaries = [t for t in columns if t.is_fixed or t.all(Role.READING, Role.VALUE)]
+        bringing = lists + [table for table in diaries if table.is_fixed or not lists]
+        known = {*self.stored.patients}
+        for table in bringing:
+            if not table.lists_patients:
+                identities.check_not_respelled(columns[table], self.stored.patients)
+            known.update(columns[table].cells[columns[table].sound].unique())
+        for table, column in columns.items():
+            if table not in bringing and (bringing or known):
+                identities.check_known(column, known)
+        return {table: column.cells[column.sound] for table, column in columns.items()}
+
+    def _cells(self, table: Table) -> Iterator[Cells]:
+        lines = self._ids[table].index
+        names = Counter(name_key(split_heading(c.name)[0]) for c in table.sheet.columns.values())
+        for role in (Role.ATTRIBUTE, Role.READING):
+            for column in table.all(role):
+                name, unit = split_heading(column.name)
+                if names[name_key(name)] > 1 or name_key(column.name) in self.catalogue.variables:
+                    name, unit = column.name, ""
+                is_declared = name_key(name) in self.catalogue.variables
+                column = column.only(lines)
+                column = column.only(column.cells != "")
+                if len(column.cells) or (is_declared and role is Role.ATTRIBUTE):
+                    units = pd.Series(unit, column.cells.index) if unit else None
+                    yield Cells(table, name, column, role is Role.ATTRIBUTE, units)
+        if (variable := table.one(Role.VARIABLE)) and (value := table.one(Role.VALUE)):
+            check_names(variable, "variable")
+            given = variable.sound & (value.cells != "") & value.cells.index.isin(lines)
+            spelled = _one_spelling(variable.cells[given], ())
+            unit_column = table.one(Role.UNIT)
+            for name, cells in value.cells[given].groupby(spelled):
+                units = unit_column.cells[cells.index] if unit_column else None
+                yield Cells(table, name, value.holding(cells), False, units)
+
+    def _find_variables(self, cells: list[Cells]) -> None:
+        together: dict[tuple[str, bool], list[Cells]] = defaultdict(list)
+        for each in cells:
+            together[self.catalogue.key_of(each.name), each.is_attribute].append(each)
+        if (
+            len(together) > MOST_VARIABLES
+            or sum(len(c.column.cells) for c in cells) > MOST_READINGS
+        ):
+            limits = f"{MOST_VARIABLES:,} variables and {MOST_READINGS:,} values"
+            raise Refusal(
+                f"An import can hold at most {limits}. Check the roles, or send it in parts."
+            )
+        for (_, is_attribute), parts in together.items():
+            about = dict(parts[0].table.described.get(parts[0].name, {}))
+            units = Counter(
+                standard(u)
+                for p in parts
+                if p.units is not None
+                for u in p.units.value_counts().index[:2]
+            )
+            if commonest := next((unit for unit, _ in units.most_common() if unit), None):
+                about.setdefault("unit", commonest[:LONGEST_NAME])
+            columns = [part.column for part in parts]
+            info = self.catalogue.use(parts[0].name, columns, about, is_attribute=is_attribute)
+            for part in parts:
+                part.info = info
+        names = [info.name for info in self.catalogue.variables.values()] + [c.name for c in cells]
+        for name in self.options.types.keys() - self.stored.variables.keys():
+            if name_key(name) not in map(name_key, names):
+                hint = f"No variable has this name.{nearest(name, names)}"
+                self.report.warnings.append(Problem("Types", None, name, hint))
+
+    def _read_values(self, table: Table, cells: list[Cells]) -> None:
+        numeric = [each.column for each in cells if each.info and each.info.type is Type.NUMBER]
+        chosen = self.options.decimal
+        mark = decimal_mark(numeric, table.sheet.separator, chosen)
+        for each in cells:
+            if (info := each.info) and info.type is Type.NUMBER:
+                each.values = numbers_in_unit(
+                    info, each.column, each.units, mark, certain=bool(chosen)
+                )
+            elif info:
+                each.values = read_texts(
+                    info, each.column, is_yes_no=info.name in self.stored.yes_no
+                )
+            each.values = each.values.dropna()
+
+    def _events(self) -> pd.DataFrame:
+        frames = [
+            frame
+            for table, ids in self._ids.items()
+            for frame in events_of(table, ids, self.calendar, self.options)
+        ]
+        events = _joined(frames, {**DATED, "type": "str", "end": TIME}).dropna(subset="time")
+        events["type"] = _one_spelling(events["type"], self.stored.event_types)
+        longest_last = events.sort_values("end", na_position="first", kind="stable")
+        once = longest_last.drop_duplicates(["patient", "time", "type"], keep="last")
+        return once.sort_index().reset_index(drop=True)
+
+    def _readings(self, cells: list[Cells]) -> pd.DataFrame:
+        frames = []
+        for table, ids in self._ids.items():
+            if not table.all(Role.READING, Role.VALUE):
+                continue
+            own = [each for each in cells if each.table is table and each.info]
+            # Only a line with a value needs a date.
+            sent = ids[ids.index.isin(np.concatenate([[], *(c.column.cells.index for c in own)]))]
+            time = table.one(Role.TIME)
+            dated = self.calendar.of_lines(table, time, sent).assign(patient=sent)
+            parts = [
+                pd.DataFrame(
+                    {
+                        "variable": each.info.name,
+                        "number" if each.info.type is Type.NUMBER else "text": each.values,
+                    }
+                )
+                for each in own
+                if each.info
+            ]
+            values = pd.concat([pd.DataFrame(index=ids.index[:0]), *parts]).sort_index(
+                kind="stable"
+            )
+            # A line whose outcome is faulty would pass for one with no event.
+            checked = [column.sound for column in (*table.all(Role.TIME, Role.OUTCOME),)]
+            faulty = ids.index[:0].append([sound.index[~sound] for sound in checked])
+            wrong = {line for each in own for line in each.column.cells.index[~each.column.sound]}
+            self.empty_values += len(ids) - len(values.index.unique().union(list(wrong)))
+            values = values[~values.index.isin(faulty)]
+            lines = dated.loc[values.index]
+            frames.append(values.assign(**{name: lines[name].array for name in DATED}))
+        types = {**DATED, "variable": "str", "number": "float64", "text": "str"}
+        return _joined(frames, types).dropna(subset="time").reset_index(drop=True)
+
+    def _patients(self, cells: list[Cells]) -> pd.DataFrame:
+        codes = pd.concat(
+            [pd.Series(dtype="str"), *(ids.drop_duplicates() for ids in self._ids.values())]
+        )
+        index = pd.Index(codes.unique(), dtype="str", name=None)
+        columns: dict[str, pd.Series] = {"followup_end": pd.Series(index=index, dtype=TIME)}
+
+        def take(name: str, column: Column, values: pd.Series, ids: pd.Series) -> None:
+            whose = ids[values.index]
+            held = values.groupby(whose).first().reindex(index)
+            columns[name] = held = columns[name].fillna(held) if name in columns else held
+            column.refuse(
+                values.index[values.to_numpy() != held[whose].to_numpy()],
+                lambda cell: f"“{cell}” differs from what another line says of this patient.",
+            )
+
+        for table, ids in self._ids.items():
+            if end := table.one(Role.FOLLOWUP_END) or table.one(Role.OUTCOME_TIME):
+                is_span = not table.one(Role.FOLLOWUP_END)
+                end = end.only(ids.index[~is_blank(end.cells[ids.index])])
+                times = self.calendar.read(end, ids, is_end=True, is_span=is_span)["time"]
+                times = times[end.sound].dropna()
+                take(
+                    "followup_end",
+                    end,
+                    times.groupby(ids).transform("max") if is_span else times,
+                    ids,
+                )
+        for each in cells:
+            if each.info:
+                take(each.info.name, each.column, each.values, self._ids[each.table])
+        return pd.DataFrame(columns, index)
+
+
+def _joined(frames: list[pd.DataFrame], types: dict[str, str]) -> pd.DataFrame:
+    typed = [
+        frame.reindex(columns=list(types)).astype(types) for frame in frames or [pd.DataFrame()]
+    ]
+    return pd.concat(typed, ignore_index=True)
+
+
+def _one_spelling(names: pd.Series, known: Iterable[str]) -> pd.Series:
+    """Each name as it is known already, or else as the file most often spells it."""
+    codes, distinct = pd.factorize(names, sort=True)
+    spelling = {name_key(name): name for name in known}
+    for position in np.argsort(-np.bincount(codes), kind="stable"):
+        spelling.setdefault(name_key(distinct[position]), " ".join(distinct[position].split()))
+    chosen = pd.array([spelling[name_key(name)] for name in distinct], dtype="str")
+    return pd.Series(chosen[codes], index=names.index)
