@@ -30,7 +30,7 @@ class _Withdrawn(Exception):
 
 
 @transaction.atomic
-def create_job(*, by: Actor, cohort_id: int, task: str, **arguments: Any) -> Job:
+def create_job(*, by: Actor, cohort_id: int | None, task: str, **arguments: Any) -> Job:
     require(by, Right.STUDY, cohort_id)
     job = Job.objects.create(by=by, cohort_id=cohort_id, task=task, arguments=arguments)
     audit(by, "started", job, cohort_id, task=task)

@@ -156,7 +156,8 @@ class Job(InCohort, Authored):
     OPEN = (Status.QUEUED, Status.RUNNING)
     right_to_read = Right.STUDY
 
-    cohort = models.ForeignKey("patients.Cohort", models.PROTECT, related_name="+")
+    # Empty while files are read for a cohort that does not exist yet.
+    cohort = models.ForeignKey("patients.Cohort", models.PROTECT, null=True, related_name="+")
     task = models.CharField(max_length=100)
     arguments = models.JSONField()
     status = models.CharField(max_length=20, choices=Status, default=Status.QUEUED, db_index=True)

@@ -26,7 +26,7 @@ class Right(StrEnum):
     READ_PATIENTS = "read patients"
     STUDY = "work on studies and draft rules"
     SIGN_OFF = "judge, submit, approve or release rules"
-    IMPORT = "import data"
+    IMPORT = "import, change or export data"
     MANAGE = "manage users and cohorts"
     POST_ENTRIES = "post diary entries"
     KEEP_RECORDS = "correct readings or record events"

@@ -1,6 +1,8 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.http import FileResponse
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, status
 from rest_framework.decorators import action
@@ -12,9 +14,11 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.rights import Right, require
 from evaluation.actions import SETTINGS, create_study, refresh_study
+from evaluation.exporting import WRITERS, export_study
 from evaluation.frozen import open_study
 from evaluation.labels import LeftOut
 from evaluation.models import Study
+from patients.import_pages import download
 from patients.models import Cohort
 
 
@@ -55,6 +59,13 @@ class StudyDetailSerializer(StudySerializer):
         return asdict(open_study(study).labels.left_out)
 
 
+class ExportSerializer(serializers.Serializer[Any]):
+    format = serializers.ChoiceField(list(WRITERS))
+    held_out = serializers.BooleanField(
+        default=False, help_text="Add the held-out patients, who from then on count as seen."
+    )
+
+
 class Studies(mixins.ListModelMixin, CohortViewSet):
     """Questions put to frozen copies of a cohort's data."""
 
@@ -82,3 +93,13 @@ class Studies(mixins.ListModelMixin, CohortViewSet):
         """Make a new study with the same settings, on today's data."""
         study = refresh_study(by=self.user, study=self.get_object())
         return Response(StudyDetailSerializer(study).data, status.HTTP_201_CREATED)
+
+    @extend_schema(
+        request=ExportSerializer, responses={(200, "application/octet-stream"): OpenApiTypes.BINARY}
+    )
+    @action(detail=True, methods=["post"])
+    def export(self, request: Request, pk: str) -> FileResponse:
+        """The labelled rows of the development patients."""
+        study, body = self.get_object(), self.read(ExportSerializer)
+        data = export_study(by=self.user, study=study, **body)
+        return download(f"study-{pk}.{body['format']}", data)

@@ -91,9 +91,14 @@ class FrozenCopy(models.Model):
 class Side(models.Model):
     """A patient's side in every study of the cohort."""
 
+    # Undoing an import keeps such a patient, so that importing them again does not redraw it.
+    outlives_data = True
+
     patient = models.OneToOneField(Patient, models.CASCADE, primary_key=True, related_name="side")
     held_out = models.BooleanField(null=True, help_text="Empty until a study draws it.")
-    seen = models.BooleanField(default=False, help_text="A study without held-out share used them.")
+    seen = models.BooleanField(
+        default=False, help_text="Used by a study that held nobody out, or exported."
+    )
 
     def __str__(self) -> str:
         return f"Side of patient {self.pk}"

@@ -5,4 +5,5 @@ from evaluation import views
 urlpatterns = [
     path("cohorts/<cohort:name>/studies/new/", views.new_study, name="new-study"),
     path("studies/<int:pk>/refresh/", views.refresh, name="refresh-study"),
+    path("studies/<int:pk>/export/", views.export, name="export-study"),
 ]

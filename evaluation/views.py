@@ -1,12 +1,14 @@
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from core.forms import SignedInRequest, posted, showing_refusal
 from core.rights import Right, require
 from evaluation.actions import create_study, refresh_study
+from evaluation.exporting import export_study
 from evaluation.forms import FilterForm, StudyForm
 from evaluation.models import Study
+from patients.import_pages import download
 from patients.views import cohort_for
 
 
@@ -32,3 +34,11 @@ def refresh(request: SignedInRequest, pk: int) -> HttpResponse:
     with showing_refusal(request):
         study = refresh_study(by=request.user, study=study)
     return redirect(study)
+
+
+@require_POST
+def export(request: SignedInRequest, pk: int) -> FileResponse:
+    ending, held_out = request.POST.get("format", ""), "held_out" in request.POST
+    study = study_for(request, pk)
+    data = export_study(by=request.user, study=study, format=ending, held_out=held_out)
+    return download(f"study-{pk}.{ending}", data)

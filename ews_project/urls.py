@@ -13,12 +13,15 @@ from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
 from patients.api import Cohorts, Patients
+from patients.import_api import Uploads, Variables
 from rules.api.rule_sets import RuleSets
 from rules.api.studies import StudyRules
 
 api = SimpleRouter()
 api.register("cohorts", Cohorts, "api-cohort")
 api.register("patients", Patients, "api-patient")
+api.register("uploads", Uploads, "api-upload")
+api.register("variables", Variables, "api-variable")
 api.register("studies", Studies, "api-study")
 api.register("studies", StudyRules, "api-study-rules")
 api.register("rule-sets", RuleSets, "api-rule-set")

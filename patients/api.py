@@ -2,9 +2,12 @@ from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
-from drf_spectacular.utils import extend_schema
+from django.http import FileResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import mixins, status
 from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,14 +17,21 @@ from core.api.schema import describing
 from core.rights import Right, require
 from patients import serializers
 from patients.data import CohortData
+from patients.exporting import export_cohort, zipped
 from patients.forms import uploaded
+from patients.import_pages import download
 from patients.importing import import_files
 from patients.loading import load_events
+from patients.mappings import forget_mapping
 from patients.members import create_cohort
 from patients.models import NAME_PATTERN, Cohort, Patient
+from patients.quality import Quality, assess
 from patients.summary import Summary, summarise
 from patients.timeline import read_patient
+from patients.undoing import undo_import
 from patients.views import vocabulary_of
+
+NUMBER = OpenApiParameter("number", int, OpenApiParameter.PATH)
 
 
 class Cohorts(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
@@ -77,6 +87,42 @@ class Cohorts(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
         body = self.read(serializers.UploadSerializer)
         outcome = import_files(by=self.user, name=name, files=uploaded(body.pop("files")), **body)
         return Response(outcome.as_dict())
+
+    @extend_schema(request=None, responses=serializers.ImportSerializer, parameters=[NUMBER])
+    @action(detail=True, methods=["post"], url_path="imports/(?P<number>[0-9]{1,18})/undo")
+    def undo(self, request: Request, name: str, number: str) -> Response:
+        """Take back what an import added. Studies keep their frozen copies."""
+        source = get_object_or_404(self.get_object().imports.all(), pk=number)
+        undo_import(by=self.user, source=source)
+        return Response(serializers.ImportSerializer(source).data)
+
+    @extend_schema(responses=serializers.MappingSerializer(many=True))
+    @action(detail=True)
+    def mappings(self, request: Request, name: str) -> Response:
+        """Saved choices for reading files, newest first."""
+        require(self.user, Right.IMPORT)
+        return self.paged(self.get_object().mappings.all(), serializers.MappingSerializer)
+
+    @extend_schema(responses={204: None}, parameters=[NUMBER])
+    @action(detail=True, methods=["delete"], url_path="mappings/(?P<number>[0-9]{1,18})")
+    def forget(self, request: Request, name: str, number: str) -> Response:
+        """Delete a saved mapping."""
+        saved = get_object_or_404(self.get_object().mappings.all(), pk=number)
+        forget_mapping(by=self.user, saved=saved)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+    @extend_schema(responses=describing(Quality))
+    @action(detail=True)
+    def quality(self, request: Request, name: str) -> Response:
+        """Missing values, outliers, and events with no diary before them."""
+        return Response(asdict(assess(self.get_object())))
+
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def export(self, request: Request, name: str) -> FileResponse:
+        """The whole cohort in the folder format, zipped."""
+        files = export_cohort(by=self.user, cohort=self.get_object())
+        return download(f"{name}.zip", zipped(files))
 
 
 class Patients(mixins.ListModelMixin, CohortViewSet):

@@ -1,6 +1,7 @@
 """Importing files: all or nothing, and harmless to repeat."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from django.db import transaction
 
@@ -8,24 +9,37 @@ from core.errors import Refusal
 from core.formats import counted
 from core.models import audit, validate
 from core.rights import OPERATOR, Actor, Right, require
-from patients.files.folder import File, Options, Stored, Submission
+from patients.data import Type, name_key
+from patients.files.formats import Progress
+from patients.files.options import Options, Stored
+from patients.files.packing import File, unpack
 from patients.files.problems import Problem
-from patients.loading import event_types, load_variables
-from patients.models import Cohort, Import
-from patients.storing import Counts, store
+from patients.files.settings import Settings, settings_in
+from patients.files.submission import Submission
+from patients.loading import event_types, load_aliases, load_variables
+from patients.mappings import load_mappings, remember_mapping
+from patients.models import Cohort, Import, Reading, files_imported
+from patients.storing import Changes, Counts
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """`found` counts each file's lines, and FHIR resources by type."""
+
     cohort: str
     dry_run: bool
     counts: Counts
     empty_values: int
+    left_out: int
+    found: dict[str, int]
+    skipped: dict[str, int]
+    mapping: str | None
     warnings: list[Problem]
+    import_id: int | None = None
 
     def as_dict(self) -> dict[str, object]:
         fields = asdict(self)
-        return {**fields.pop("counts"), **fields}
+        return {**fields.pop("counts"), **fields, "sentences": self.sentences}
 
     @property
     def sentences(self) -> list[str]:
@@ -39,12 +53,17 @@ class Outcome:
             "Readings there already": counts.known_readings,
             "Readings outside their plausible range, set aside": counts.set_aside,
             "Lines with no value": self.empty_values,
+            "Lines with a fault, left out in whole or in part": self.left_out,
             "Patients updated": counts.updated_patients,
             "Events given a new end": counts.updated_events,
             "Variables described anew": counts.updated_variables,
         }
         first = added if counts.changed else f"Nothing in these files is new to {self.cohort}."
-        return [first, *(f"{what}: {count:,}." for what, count in more.items() if count)]
+        return [
+            first,
+            *(f"{what}: {count:,}." for what, count in more.items() if count),
+            *[f"Read with the saved mapping “{self.mapping}”."] * bool(self.mapping),
+        ]
 
 
 def import_files(
@@ -55,45 +74,163 @@ def import_files(
     step: str | None = None,
     time_zone: str | None = None,
     simulated: bool = False,
-    date_order: str | None = None,
-    decimal: str | None = None,
     dry_run: bool = False,
+    save_mapping: str | None = None,
+    **choices: Any,
 ) -> Outcome:
-    """Add files to the cohort of this name, which is made if it is new."""
-    require(by, Right.IMPORT)
-    while True:
-        cohort = _cohort(by, name, step, time_zone, simulated)
-        imports, stored = _what_is_stored(cohort)
-        # Reading is the slow part, so it happens before other writers have to wait.
-        submission = Submission(files, cohort.clock, Options(date_order, decimal), stored)
-        with transaction.atomic():
-            if cohort.pk:
-                cohort.lock()
-                if cohort.imports.count() != imports:
-                    continue
-            elif not _create(by, cohort):
-                continue
-            source = Import.objects.create(by=by, cohort=cohort, files=[file for file, _ in files])
-            counts = store(submission.data, source)
-            if not counts.changed and not stored.patients:
-                raise Refusal("Nothing was imported. The files hold no patient and no reading.")
-            audit(by, "imported", source, cohort.pk, **source.counts)
-            transaction.set_rollback(dry_run or not counts.changed)
-        return Outcome(name, dry_run, counts, submission.empty_values, submission.warnings)
+    """Add files to the cohort of this name, which is made if it is new. `choices` are `Options`."""
+    plan = Plan(by, name, files, Settings(step, time_zone, simulated), Options(**choices))
+    plan.check()
+    return plan.outcome if dry_run else plan.store(save_mapping)
 
 
-def _cohort(
-    by: Actor, name: str, step: str | None, time_zone: str | None, simulated: bool
-) -> Cohort:
+class Plan:
+    """Files that are read and compared with the cohort, before other writers have to wait."""
+
+    def __init__(
+        self,
+        by: Actor,
+        name: str,
+        files: list[File],
+        settings: Settings,
+        options: Options,
+        progress: Progress = lambda share, message: None,
+    ) -> None:
+        require(by, Right.IMPORT)
+        self.by, self.name, self.options, self.settings = by, name, options, settings
+        self.names = [file for file, _ in files]
+        self.files = unpack(files)
+        self.exported = settings_in(self.files)
+        self._read(progress)
+
+    @property
+    def outcome(self) -> Outcome:
+        submission, report = self.submission, self.submission.report
+        return Outcome(
+            cohort=self.name,
+            dry_run=True,
+            counts=self.changes.counts,
+            empty_values=submission.empty_values,
+            left_out=report.faulty_lines() if self.options.leave_out else 0,
+            found=submission.contents.found,
+            skipped=dict(report.skipped.most_common()),
+            mapping=submission.contents.mapping,
+            warnings=submission.warnings,
+        )
+
+    def check(self) -> None:
+        self.submission.check()
+        if not self.changes.counts.changed and not self.stored.patients:
+            skipped = "".join(
+                f"\nSkipped, {n:,}: {why}." for why, n in self.outcome.skipped.items()
+            )
+            raise Refusal(
+                f"Nothing was imported. The files hold no patient and no reading.{skipped}"
+            )
+
+    @transaction.atomic
+    def store(self, save_mapping: str | None = None) -> Outcome:
+        self._lock()
+        cohort, source = self.cohort, None
+        if self.changes.counts.changed:
+            study_days = bool(self.submission.calendar.unanchored)
+            source = Import.objects.create(
+                by=self.by, cohort=cohort, files=self.names, study_days=study_days
+            )
+            self.changes.store(source)
+            self._store_aliases()
+            audit(
+                self.by,
+                "imported",
+                source,
+                cohort.pk,
+                **source.counts,
+                left_out=self.outcome.left_out,
+            )
+            files_imported.send(Import, source=source)
+        if save_mapping:
+            remember_mapping(
+                by=self.by, cohort=cohort, name=save_mapping, contents=self.submission.contents
+            )
+        return replace(self.outcome, dry_run=False, import_id=source.pk if source else None)
+
+    def _read(self, progress: Progress = lambda share, message: None) -> None:
+        self.cohort = _cohort(self.by, self.name, self.settings, self.exported)
+        self._history = _history(self.cohort)
+        self.stored = what_is_stored(self.cohort)
+        self.submission = Submission(
+            self.files,
+            self.cohort.clock,
+            self.options,
+            self.stored,
+            refuse=False,
+            progress=progress,
+        )
+        progress(0.85, "Comparing with what the cohort holds.")
+        self.changes = Changes(self.submission.data, self.cohort)
+
+    def _lock(self) -> None:
+        """Make or lock the cohort, and catch up with what others did to it meanwhile."""
+        if not self.cohort.pk:
+            settings = {
+                name: getattr(self.cohort, name) for name in ("step", "time_zone", "simulated")
+            }
+            self.cohort, is_new = Cohort.objects.get_or_create(name=self.name, defaults=settings)
+            if is_new:
+                self.cohort.members.set([] if self.by is OPERATOR else [self.by])
+                audit(self.by, "added", self.cohort, self.cohort.pk)
+                return
+        self.cohort.lock()
+        require(self.by, Right.IMPORT, self.cohort.pk)
+        files, calls = _history(self.cohort)
+        if files != self._history[0] or load_variables(self.cohort) != self.stored.variables:
+            self._read()
+            self.check()
+        elif calls != self._history[1]:
+            self.changes = Changes(self.submission.data, self.cohort)
+
+    def _store_aliases(self) -> None:
+        taken = {*map(name_key, self.submission.data.variables), *self.stored.aliases}
+        for variable in self.cohort.variables.filter(name__in=self.exported.aliases):
+            spellings = self.exported.aliases[variable.name]
+            variable.aliases += [each for each in spellings if name_key(each) not in taken]
+            variable.save(update_fields=["aliases"])
+
+
+def what_is_stored(cohort: Cohort) -> Stored:
+    if not cohort.pk:
+        return Stored()
+    categories = cohort.variables.filter(type=Type.CATEGORY)
+    answers = Reading.objects.filter(variable__in=categories).values_list("variable__name", "text")
+    is_yes_no: dict[str, bool] = {}
+    for name, text in answers.distinct():
+        is_yes_no[name] = is_yes_no.get(name, True) and text in ("yes", "no")
+    return Stored(
+        variables=load_variables(cohort),
+        patients=list(cohort.patients.values_list("code", flat=True)),
+        event_types=event_types(cohort),
+        aliases=load_aliases(cohort),
+        yes_no={name for name, only in is_yes_no.items() if only},
+        is_dated=Reading.objects.filter(patient__cohort=cohort).exists()
+        and not cohort.imports.filter(study_days=True, undone_at=None).exists(),
+        mappings=load_mappings(cohort),
+    )
+
+
+def _cohort(by: Actor, name: str, given: Settings, exported: Settings) -> Cohort:
+    step, time_zone = given.step, given.time_zone or exported.time_zone
+    simulated = given.simulated or exported.simulated
     cohort = Cohort.objects.filter(name=name).first()
     if not cohort:
-        cohort = Cohort(
-            name=name, step=step or "1d", time_zone=time_zone or "UTC", simulated=simulated
-        )
+        step = step or exported.step or "1d"
+        cohort = Cohort(name=name, step=step, time_zone=time_zone or "UTC", simulated=simulated)
         validate(cohort)
         return cohort
     require(by, Right.IMPORT, cohort.pk)
-    if (step or cohort.step, time_zone or cohort.time_zone) != (cohort.step, cohort.time_zone):
+    if (step or cohort.step, given.time_zone or cohort.time_zone) != (
+        cohort.step,
+        cohort.time_zone,
+    ):
         raise Refusal(
             f"{name} has the step {cohort.step} and the time zone {cohort.time_zone}, "
             "which cannot change. Import into a new cohort instead."
@@ -103,20 +240,9 @@ def _cohort(
     return cohort
 
 
-def _what_is_stored(cohort: Cohort) -> tuple[int, Stored]:
+def _history(cohort: Cohort) -> tuple[object, int]:
+    """Its file imports as they stand, and the number of all its imports and live calls."""
     if not cohort.pk:
-        return 0, Stored()
-    imports = cohort.imports.count()
-    codes = list(cohort.patients.values_list("code", flat=True))
-    return imports, Stored(load_variables(cohort), codes, event_types(cohort))
-
-
-def _create(by: Actor, cohort: Cohort) -> bool:
-    """False if someone else made the cohort while the files were being read."""
-    settings = {"step": cohort.step, "time_zone": cohort.time_zone, "simulated": cohort.simulated}
-    made, is_new = Cohort.objects.get_or_create(name=cohort.name, defaults=settings)
-    if is_new:
-        cohort.pk = made.pk
-        made.members.set([] if by is OPERATOR else [by])
-        audit(by, "added", made, made.pk)
-    return is_new
+        return None, 0
+    standing = list(cohort.imports.filter(undone_at=None).values_list("pk", flat=True))
+    return standing, Import._base_manager.filter(cohort=cohort).count()

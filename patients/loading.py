@@ -7,7 +7,7 @@ import pandas as pd
 from django.db.models import QuerySet
 
 from patients.bulk import TIME, select
-from patients.data import CohortData, Type, VariableInfo
+from patients.data import CohortData, Type, VariableInfo, name_key
 from patients.models import Cohort, Details, Event, Patient, Reading
 
 DATED = {"patient_id": "int64", "time": TIME, "timed": "bool", "step": "int64"}
@@ -33,6 +33,12 @@ def load_variables(cohort: Cohort) -> dict[str, VariableInfo]:
     """Without model instances, since every live entry needs them all."""
     stored = cohort.variables.values(*(field.name for field in fields(VariableInfo)))
     return {each["name"]: VariableInfo(**each | {"type": Type(each["type"])}) for each in stored}
+
+
+def load_aliases(cohort: Cohort) -> dict[str, str]:
+    """From the `name_key` of each spelling that was merged away to its variable's name."""
+    spellings = cohort.variables.values_list("name", "aliases")
+    return {name_key(alias): name for name, aliases in spellings for alias in aliases}
 
 
 def load_patients(patients: QuerySet[Patient], variables: dict[str, VariableInfo]) -> pd.DataFrame:

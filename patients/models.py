@@ -5,6 +5,7 @@ changes one foreign key.
 """
 
 from dataclasses import fields, replace
+from math import isfinite
 
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -14,13 +15,14 @@ from django.dispatch import Signal
 from django.urls import reverse
 
 from core.errors import Refusal
-from core.models import Authored, InCohort, User
+from core.models import Authored, InCohort, Job, User
 from patients.clock import STEPS, Clock
-from patients.data import Type, VariableInfo
+from patients.data import Type, VariableInfo, with_unit
 from patients.files.variables import CHOICES, LONGEST_NAME
 
 NAME_PATTERN = r"\w[\w. -]*"
-# Sent with `cohort` and `changed`, a list of `VariableInfo`. A higher app may raise a `Refusal`.
+# Sent with `cohort` and `changed`, a list of `VariableInfo`, and perhaps `removed`, the names that
+# cease to mean what they did. A higher app may raise a `Refusal`.
 variables_changing = Signal()
 # Sent with `source`, an `Import` whose records are stored, before its transaction ends.
 files_imported = Signal()
@@ -78,6 +80,11 @@ class Import(Authored):
     # These hold records that this import sent too, which undoing them would take away.
     overlaps = models.ManyToManyField("self", symmetrical=False, related_name="overlapped_by")
     live = models.BooleanField(default=False, help_text="A call with live entries, not files.")
+    variables = models.JSONField(
+        default=dict, help_text="By id, each field that it changed, before and after; null if new."
+    )
+    study_days = models.BooleanField(default=False, help_text="Counted from a made-up day 0.")
+    undone_at = models.DateTimeField(null=True)
 
     objects = FileImports()
 
@@ -86,6 +93,55 @@ class Import(Authored):
 
     def __str__(self) -> str:
         return f"Import {self.pk}"
+
+
+class SavedMapping(models.Model):
+    """The choices that read a clinic's files, kept for the next such files."""
+
+    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="mappings")
+    name = models.CharField(max_length=80)
+    options = models.JSONField()
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [models.UniqueConstraint(fields=["cohort", "name"], name="one_mapping_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Upload(Authored):
+    """Files that wait for their uploader's word. In the database, so that any worker has them."""
+
+    name = models.CharField(max_length=80, help_text="Of the cohort, which may not exist yet.")
+    settings = models.JSONField(help_text="Of a new cohort.")
+    options = models.JSONField()
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+    preview = models.JSONField(null=True)
+    outcome = models.JSONField(null=True, help_text="Set once the files are imported.")
+    refusal = models.TextField(blank=True, help_text="It may quote cells, so the job lacks it.")
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return f"Upload {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.pk])
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.job and self.job.is_open)
+
+
+class UploadedFile(models.Model):
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="files")
+    name = models.TextField()
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return self.name
 
 
 class Variable(InCohort):
@@ -99,6 +155,7 @@ class Variable(InCohort):
     min = models.FloatField(null=True, blank=True, help_text="Lower readings are set aside.")
     max = models.FloatField(null=True, blank=True, help_text="Higher readings are set aside.")
     worse = models.CharField(max_length=4, blank=True, choices=[(c, c) for c in CHOICES["worse"]])
+    aliases = models.JSONField(default=list, blank=True, help_text="Spellings merged into it.")
 
     class Meta:
         ordering = ["name"]
@@ -111,6 +168,11 @@ class Variable(InCohort):
     def info(self) -> VariableInfo:
         values = {field.name: getattr(self, field.name) for field in fields(VariableInfo)}
         return replace(VariableInfo(**values), type=Type(self.type))
+
+    @property
+    def range_in_words(self) -> str:
+        ends = zip(("from", "up to"), self.info.plausible, strict=True)
+        return " ".join(f"{word} {with_unit(end, '')}" for word, end in ends if isfinite(end))
 
     def clean(self) -> None:
         low, high = self.info.plausible
@@ -146,7 +208,7 @@ class Patient(InCohort):
 
 
 class Details(models.Model):
-    """What one import changed about a patient. The latest value of each field holds."""
+    """What one import said about a patient. The latest value of each field holds."""
 
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="details")
     source = models.ForeignKey(Import, models.CASCADE, related_name="+")

@@ -1,15 +1,9 @@
-from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from core.errors import Refusal
-from core.forms import SignedInRequest, posted
-from core.rights import Right, require
-from patients.files.problems import FilesRefused
-from patients.forms import ImportForm, NewCohortForm
-from patients.importing import import_files
+from core.forms import SignedInRequest
 from patients.loading import event_types, load_patients, load_variables
 from patients.models import Cohort, Event, Patient, Reading
 from patients.summary import summarise
@@ -83,25 +77,3 @@ def patient(request: SignedInRequest, pk: int) -> HttpResponse:
         "events": data.events["step"].nunique(),
     }
     return render(request, "patients/patient.html", context)
-
-
-def upload(request: SignedInRequest, name: str | None = None) -> HttpResponse:
-    require(request.user, Right.IMPORT)
-    cohort = cohort_for(request, name) if name else None
-    form = (ImportForm if cohort else NewCohortForm)(**posted(request))
-    context: dict[str, object] = {"cohort": cohort, "form": form}
-    if form.is_valid():
-        fields = {"name": name, **form.cleaned_data}
-        try:
-            if not cohort and Cohort.objects.filter(name=fields["name"]).exists():
-                raise Refusal("A cohort has this name already. To add to it, import from its page.")
-            outcome = import_files(by=request.user, **fields)
-        except FilesRefused as refusal:
-            context["problems"] = refusal.problems
-        except (Refusal, PermissionDenied) as refusal:
-            form.add_error(None, str(refusal))
-        else:
-            context["outcome"] = outcome
-            if not outcome.dry_run:
-                context |= {"cohort": cohort_for(request, outcome.cohort), "form": None}
-    return render(request, "patients/import.html", context)

@@ -1,6 +1,6 @@
 """Keeps released rules firing as they were reviewed, whatever happens to variables."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.dispatch import receiver
@@ -17,15 +17,14 @@ from rules.models import RELEASED, Version
 
 @receiver(variables_changing)
 def refuse_altering_released_rules(
-    cohort: Cohort, changed: list[VariableInfo], **kwargs: Any
+    cohort: Cohort, changed: list[VariableInfo], removed: Collection[str] = (), **kwargs: Any
 ) -> None:
     for rule_set in cohort.rule_sets.filter(state__in=RELEASED):
         old = load_variables(cohort)
-        if names := _altered(
-            rule_set.latest().active, old, old | {info.name: info for info in changed}
-        ):
+        new = {name: info for name, info in old.items() if name not in removed}
+        if names := _altered(rule_set.latest().active, old, new | {v.name: v for v in changed}):
             raise Refusal(
-                f"This change to the range, unit or group of {', '.join(names)} would alter the "
+                f"This change to {', '.join(names)} would alter the "
                 f"released rules of {rule_set}. Retire them first."
             )
 

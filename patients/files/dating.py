@@ -77,8 +77,8 @@ class Calendar:
         for column in self.unanchored:
             if self._has_dates or cohort_is_dated:
                 message = (
-                    "These are study days, but the cohort's other times are dates. Give the date of "
-                    "day 0 (--day-zero 2024-03-01), or give a column of dates the role start."
+                    "These are study days, but the cohort's other times are dates. Give the date "
+                    "of day 0 (--day-zero 2024-03-01), or give a column of dates the role start."
                 )
                 self.report.blocks.append(column.problem(message))
             else:

@@ -10,19 +10,18 @@ from patients.data import name_key
 from patients.files import redcap
 from patients.files.fhir.reader import Reader
 from patients.files.fhir.resources import Resource, read_resources
-from patients.files.headings import PATIENT, matching
+from patients.files.headings import LABEL, PATIENT, matching
 from patients.files.options import NO_MAPPING, Options, Role, Stored
 from patients.files.packing import ZIP, File, unpack
 from patients.files.problems import Report
 from patients.files.proposal import Proposal
+from patients.files.settings import SETTINGS_FILE
 from patients.files.sheets import Sheet, decode, read_csv
 from patients.files.tables import Table
 from patients.files.variables import FIELDS, Catalogue
 from patients.files.weka import is_arff, read_arff
 from patients.files.workbooks import read_workbook
 
-# What an export says of its cohort, beside the tables.
-SETTINGS_FILE = "cohort.json"
 # The share of their headings that two tables must have in common to be read the same way.
 ALIKE = 0.6
 Progress = Callable[[float, str], None]
@@ -110,8 +109,8 @@ class Contents:
                 fields += redcap.read_dictionary(sheet)
             elif redcap.is_setup(sheet):
                 self.report.skipped["REDCap's lists of arms and events"] += 1
-            elif _describes_variables(sheet):
-                self.catalogue.declare(sheet)
+            elif described := _as_variables(sheet):
+                self.catalogue.declare(sheet := described)
                 self._name_unread(
                     [c.name for k, c in sheet.columns.items() if k not in FIELDS], sheet
                 )
@@ -160,9 +159,16 @@ class Contents:
         self.report.warnings += [sheet[name_key(name)].problem("Not imported.") for name in names]
 
 
-def _describes_variables(sheet: Sheet) -> bool:
-    has_data = "value" in sheet.columns or matching(PATIENT, sheet.columns)
-    return "variable" in sheet.columns and not has_data
+def _as_variables(sheet: Sheet) -> Sheet | None:
+    """The sheet as `variables.csv`, if it is one, or a list of names with their labels."""
+    if "value" in sheet.columns or matching(PATIENT, sheet.columns):
+        return None
+    if "variable" in sheet.columns:
+        return sheet
+    if "name" in sheet.columns and len(sheet.columns) == 2:
+        for label in matching(LABEL, sheet.columns):
+            return replace(sheet, columns={"variable": sheet["name"], "label": sheet[label]})
+    return None
 
 
 def _likeness(one: set[str], other: set[str]) -> float:

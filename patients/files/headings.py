@@ -21,6 +21,7 @@ VARIABLE = (
     r"name|code|type|metric|messung|merkmal",
 )
 VALUE = (r"value|result|(mess)?wert|ergebnis", r"answer|response|score|severity|grade|reading")
+LABEL = (r".*label|description",)
 UNIT = (r"units?|einheit",)
 EVENT_TYPE = (r"(event|visit)_?type|event|ereignis", r"type|kind|reason|art|grund")
 EVENT_END = (r"ende?(_date|_time)?|until|bis|discharged?(_date|_time)?",)

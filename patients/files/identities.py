@@ -61,11 +61,14 @@ def patients_of(table: Table) -> Column | None:
         column = column.holding(fill_down(column.cells))
     check_names(column, "patient")
     check_not_a_total(column)
-    is_one_row_each = has_outcome and column.cells[column.sound].is_unique
+    is_one_row_each = (
+        has_outcome and table.all(Role.READING) and column.cells[column.sound].is_unique
+    )
     if table.all(Role.READING, Role.VALUE) and not has_time and not is_one_row_each:
         _refuse_table(
             table,
-            "No column has the date of these readings. Add one, or give one the role time (--column NAME=time).",
+            "No column has the date of these readings. Add one, "
+            "or give one the role time (--column NAME=time).",
         )
         return None
     if has_outcome and not has_time and not is_one_row_each and not table.all(Role.OUTCOME_TIME):

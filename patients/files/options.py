@@ -94,7 +94,7 @@ class Options:
     def over(self, saved: "Options") -> "Options":
         """These choices, and the saved ones where none is made."""
         made = {name: choice for name, choice in asdict(self).items() if choice}
-        return replace(saved, **made | {"types": {**saved.types, **self.types}})
+        return replace(replace(saved, **made), types={**saved.types, **self.types})
 
     def type_of(self, name: str) -> Type | None:
         kinds = (kind for other, kind in self.types.items() if name_key(other) == name_key(name))

@@ -35,6 +35,12 @@ def unpack(files: list[File]) -> list[File]:
     return list(found.items())
 
 
+def check_sizes(files: list[File]) -> None:
+    total = sum(len(data) for _, data in files)
+    for name, data in files:
+        _check_limits(name, len(data), total, len(files))
+
+
 @contextmanager
 def archive(name: str, data: bytes) -> Iterator[zipfile.ZipFile]:
     """`zipfile` reads no more of a member than it declares, so the declared sizes can be used."""

@@ -29,11 +29,11 @@ class Proposal:
         self, sheet: Sheet, given: Mapping[str, Role], catalogue: Catalogue, *, is_alone: bool
     ) -> None:
         self.sheet, self.catalogue, self.roles = sheet, catalogue, dict(given)
+        self.is_alone = is_alone
         self._find_patient()
         self.is_single = not self.ids[self.ids != ""].duplicated().any()
         if "patients" in sheet.file.lower() and not is_alone and self._lists_patients():
-            self._take(Role.FOLLOWUP_END, self._named((r"followup_end",)))
-            self._rest(lambda key: Role.ATTRIBUTE)
+            self._find_attributes()
         else:
             self._find_structure()
             self._rest(self._role_of)
@@ -54,9 +54,21 @@ class Proposal:
             self.ids = fill_down(self.ids)
 
     def _lists_patients(self) -> bool:
-        return not self._key(Role.TIME, Role.OUTCOME) and (
-            self.is_single or not self._named(headings.TIME)
-        )
+        if self._key(Role.TIME) or any(map(self.catalogue.is_in_diary, self._free())):
+            return False
+        return self.is_single or not self._named(headings.TIME)
+
+    def _find_attributes(self) -> None:
+        """An outcome must not become a fact that rules can look up on the first day."""
+        undeclared = [key for key in self._free() if key not in self.catalogue.variables]
+        self._take(Role.FOLLOWUP_END, self._named(headings.FOLLOWUP_END, undeclared))
+        outcomes = self._named(headings.OUTCOME[:2], undeclared)
+        times = self._named(headings.OUTCOME_TIME, undeclared)
+        if outcomes and (times or self._key(Role.OUTCOME_TIME)):
+            self._take(Role.OUTCOME, outcomes)
+            self._take(Role.OUTCOME_TIME, times)
+        unfit = [*outcomes, *times, *self._named(headings.IDENTIFYING, undeclared)]
+        self._rest(lambda key: Role.IGNORE if key in unfit else Role.ATTRIBUTE)
 
     def _find_structure(self) -> None:
         dated = [key for key in self._free() if self._mostly(key, looks_dated)]
@@ -149,7 +161,8 @@ class Proposal:
             return Role.ATTRIBUTE
         if is_long or (not known and self._key(Role.TIME) and matching(headings.TIME, [key])):
             return Role.IGNORE
-        if self.is_single and not self._key(Role.TIME, Role.OUTCOME):
+        is_whole_study = self.is_alone and self._key(Role.OUTCOME)
+        if self.is_single and not self._key(Role.TIME) and not is_whole_study:
             return Role.READING if self.catalogue.is_in_diary(key) else Role.ATTRIBUTE
         return Role.ATTRIBUTE if not known and self._is_fixed_fact(key) else Role.READING
 

@@ -61,6 +61,7 @@ class Field:
     @property
     def is_private(self) -> bool:
         contact = self.validation.startswith(("email", "phone", "zip", "ssn", "mrn"))
+        contact |= bool(re.search(r"(first|last|contact)_name|address|phone", self.name))
         return contact or bool(self.identifier) or self.kind == "file"
 
 
@@ -123,11 +124,11 @@ def instruments(sheet: Sheet, fields: list[Field], catalogue: Catalogue) -> Iter
             else:
                 columns[key], described[column.name] = _decoded(column, field, catalogue)
         if Role.READING in roles.values():
-            offered = [key for key in dates if key in own] or [
-                name_key(f"{form}_timestamp"),
-                *dates,
+            offered = [
+                key for key in dates if key in own and (sheet[key].cells[filled] != "").any()
             ]
-            offered = [key for key in offered if (sheet[key].cells[filled] != "").any()]
+            others = (name_key(f"{form}_timestamp"), *dates)
+            offered = offered or [key for key in others if (sheet[key].cells[filled] != "").all()]
             columns |= {key: sheet[key] for key in offered}
             roles |= dict.fromkeys(offered, Role.TIME if len(offered) == 1 else Role.IGNORE)
         columns = {

@@ -47,9 +47,11 @@ class Sheet:
 
 
 def decode(data: bytes, file: str) -> str:
-    match = charset_normalizer.from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, preemptive_behaviour=False
-    ).best()
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
+    )
+    # Valid UTF-8 is no accident, though “Ãœ” may look more like a word than “Ü” does.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
         stop(file, None, "This is not a text file. Save it as text or CSV, in UTF-8.")
     return unicodedata.normalize("NFC", text)

@@ -39,6 +39,7 @@ class Table:
 
     @property
     def lists_patients(self) -> bool:
-        """Whether it is a list of patients, and holds no diary and no events."""
-        about_patients = {*PATIENTS, Role.ATTRIBUTE, Role.START, Role.FOLLOWUP_END, Role.IGNORE}
-        return not self.is_fixed and set(self.roles.values()) <= about_patients
+        """Whether it is a list of patients, and no diary or list of events."""
+        return not self.is_fixed and not self.all(
+            Role.READING, Role.VALUE, Role.TIME, Role.EVENT_DATE
+        )

@@ -117,7 +117,8 @@ class Catalogue:
             self._untyped.discard(key)
             kind = Type(about.get("type") or _infer_type(key, pd.concat(c.cells for c in values)))
             fields = {f: v for f, v in about.items() if not info or not getattr(info, f)}
-            info = replace(info or VariableInfo(" ".join(name.split())), **fields | {"type": kind})
+            fields["type"] = kind
+            info = replace(info or VariableInfo(" ".join(name.split())), **fields)
         if chosen and not info.id:
             info = replace(info, type=chosen)
         self._settled.add(key)

@@ -22,12 +22,12 @@ NO_RESULT = re.compile(
 def read_workbook(file: str, data: bytes, report: Report) -> Iterator[Sheet]:
     _check_sheets(file, data)
     try:
-        with CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             for about in book.sheets_metadata:
                 if about.visible != SheetVisibleEnum.Visible:
                     report.skipped["Hidden sheets"] += 1
                     continue
-                sheet = book.get_sheet_by_name(about.name)
+                sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
                 cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
                 rows = [["" if cell == "" else _text(cell) for cell in row] for row in cells]
                 if any(map(any, rows)):

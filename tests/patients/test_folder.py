@@ -2,40 +2,13 @@
 
 import gzip
 
-import pandas as pd
 import pytest
 
-from patients.clock import Clock
-from patients.files.folder import Options, Stored, Submission
-from patients.files.problems import FilesRefused
+from tests.patients.reading import errors, read, readings
 
 HEAD = "patient,time,variable,value\n"
 CLEAN = HEAD + "P1,2024-03-01,Übelkeit,38.5\nP2,2024-03-13,Übelkeit,4\n"
 CLEAN_READINGS = [("P1", "2024-03-01", "Übelkeit", 38.5), ("P2", "2024-03-13", "Übelkeit", 4)]
-
-
-def read(diary, zone="UTC", options=None, **others):
-    files = [
-        (f"{role}.csv", text if isinstance(text, bytes) else text.encode())
-        for role, text in {"diary": diary, **others}.items()
-    ]
-    return Submission(files, Clock("1d", zone), options or Options(), Stored())
-
-
-def readings(*args, **kwargs):
-    data = read(*args, **kwargs).data
-    return [
-        (r.patient, str(day.date()), r.variable, r.text if pd.isna(r.number) else r.number)
-        for r, day in zip(
-            data.readings.itertuples(), data.clock.starts_of(data.readings["step"]), strict=True
-        )
-    ]
-
-
-def errors(*args, **kwargs):
-    with pytest.raises(FilesRefused) as refused:
-        read(*args, **kwargs)
-    return refused.value.problems
 
 
 @pytest.mark.parametrize(
@@ -64,15 +37,15 @@ def test_dates_that_prove_no_order_name_the_option():
     (problem,) = errors(diary)
     assert (problem.line, problem.column) == (2, "time")
     assert "--date-order" in problem.message
-    assert readings(diary, options=Options(date_order="dmy"))[0][1] == "2024-04-03"
-    assert readings(diary, options=Options(date_order="mdy"))[0][1] == "2024-03-04"
+    assert readings(diary, date_order="dmy")[0][1] == "2024-04-03"
+    assert readings(diary, date_order="mdy")[0][1] == "2024-03-04"
 
 
 def test_a_mark_that_may_set_off_thousands_names_the_option():
     diary = "patient;time;variable;value\nP1;2024-03-01;steps;1,234\n"
     assert "--decimal" in errors(diary)[0].message
-    assert readings(diary, options=Options(decimal="comma"))[0][3] == 1.234
-    assert readings(diary, options=Options(decimal="point"))[0][3] == 1234
+    assert readings(diary, decimal="comma")[0][3] == 1.234
+    assert readings(diary, decimal="point")[0][3] == 1234
 
 
 def test_an_unquoted_decimal_comma_is_never_cut_to_its_whole_part():
@@ -91,14 +64,18 @@ def test_a_note_is_stored_as_typed():
 
 def test_a_late_evening_in_utc_is_the_next_day_in_zurich():
     assert (
-        readings(HEAD + "P1,2024-03-01T23:30:00Z,pain,1\n", "Europe/Zurich")[0][1] == "2024-03-02"
+        readings(HEAD + "P1,2024-03-01T23:30:00Z,pain,1\n", zone="Europe/Zurich")[0][1]
+        == "2024-03-02"
     )
 
 
 def test_implausible_values_are_reported_by_line_and_column():
     diary = HEAD + "P1,2024-03-01,pain,999\nP1,2024-03-01,temperature,101.3\nP1,2024-03-02,pain,9\n"
     warnings = read(
-        diary, variables="variable,unit,min,max\npain,,0,100\ntemperature,°C,,\n"
+        {
+            "diary.csv": diary,
+            "variables.csv": "variable,unit,min,max\npain,,0,100\ntemperature,°C,,\n",
+        }
     ).warnings
     assert sorted((p.line, p.column) for p in warnings) == [(2, "value"), (3, "value")]
 
@@ -106,7 +83,9 @@ def test_implausible_values_are_reported_by_line_and_column():
 def test_every_error_is_listed_with_the_line_on_which_it_starts():
     diary = HEAD + 'P1,2024-03-01,note,"a\nb"\nP1,soon,pain,1\n,2024-03-01,pain,2\n'
     diary += "P1,2024-03-01,pain,<5\nP9,2024-03-01,pain,3\n"
-    found = [(p.line, p.column) for p in errors(diary, patients="patient\nP1\n")]
+    found = [
+        (p.line, p.column) for p in errors({"diary.csv": diary, "patients.csv": "patient\nP1\n"})
+    ]
     assert found == [(4, "time"), (5, "patient"), (6, "value"), (7, "patient")]
 
 

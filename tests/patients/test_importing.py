@@ -3,7 +3,6 @@ import json
 
 import pytest
 from django.core.exceptions import PermissionDenied
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
 from core.errors import Refusal
@@ -13,6 +12,7 @@ from patients.importing import import_files
 from patients.loading import load_cohort
 from patients.models import Cohort, Import, Reading
 from tests.cohorts import make_files, ward_files, write_files
+from tests.patients.reading import attached
 
 pytestmark = pytest.mark.django_db
 GOOD = make_files([("A", 0, "pain", 5)], [("A", 2)])
@@ -25,10 +25,6 @@ def send(files, **options):
 
 def stored():
     return load_cohort(Cohort.objects.get(name="new"))
-
-
-def attached(files):
-    return [SimpleUploadedFile(name, data) for name, data in files]
 
 
 def test_one_bad_line_stores_nothing():
@@ -90,11 +86,6 @@ def test_the_api_imports_or_lists_the_problems(member, api):
     assert [(p["line"], p["column"]) for p in refused.json()["problems"]] == [(3, "time")]
     assert client.post(url, {"files": attached(GOOD)}, "multipart").json()["readings"] == 1
     assert client.get(url).json()["count"] == 1
-
-
-def test_the_page_imports(member, pages):
-    answer = pages(member("scientist")).post("/cohorts/ward/import/", {"files": attached(GOOD)})
-    assert "Added 1 patient, 1 reading and 1 event" in answer.text
 
 
 def test_the_command_imports_or_names_the_line(tmp_path):

@@ -178,7 +178,7 @@ class Reader:
             self._described["condition"] = {"type": Type.TEXT}
 
     def _describe_patients(self) -> None:
-        """Age and earlier diagnoses are as of a patient's first reading, so only new ones get them."""
+        """Age and earlier diagnoses are as of the first reading, so only new patients get them."""
         people = {patient: conditions[0][2] for patient, conditions in self._conditions.items()}
         for resource in (each for each in self._resources if each.type == "Patient"):
             with self._counting_skips(resource):

@@ -23,7 +23,7 @@ READ = (
 
 
 class Skip(Exception):
-    """The resource, or a part of it, is not imported. The message is counted, so it names nobody."""
+    """Something is not imported. The message is counted, so it names nobody."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,4 +107,6 @@ def codes_of(concept: Json) -> list[str]:
 
 def text_of(concept: Json) -> str:
     displays = (coding.get("display") for coding in concept.get("coding", []))
-    return str(next(filter(None, [concept.get("text"), *displays, *codes_of(concept)]), ""))
+    names = (str(name) for name in [concept.get("text"), *displays, *codes_of(concept)] if name)
+    # Some converters write "LOINC Code" for each code that they have no name for.
+    return next((name for name in names if not re.fullmatch(r"(LOINC|SNOMED).* [Cc]ode", name)), "")

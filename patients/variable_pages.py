@@ -1,0 +1,74 @@
+"""Pages on a cohort's variables and on the quality of its data."""
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from core.forms import SignedInRequest, cleaned, posted, showing_refusal
+from core.rights import Right, require
+from patients.curating import DESCRIPTION, describe_variable, merge_variables
+from patients.forms import MergeForm, VariableForm
+from patients.models import Variable
+from patients.quality import assess
+from patients.views import cohort_for, vocabulary_of
+
+
+def variables(request: SignedInRequest, name: str) -> HttpResponse:
+    cohort = cohort_for(request, name)
+    found = cohort.variables.annotate(
+        count=Count("readings"), set_aside=Count("readings", filter=Q(readings__set_aside=True))
+    )
+    ordered = sorted(found, key=lambda each: (each.is_attribute, each.group, each.name.casefold()))
+    context = {
+        "cohort": cohort,
+        "variables": ordered,
+        "attributes": sum(v.is_attribute for v in ordered),
+    }
+    return render(
+        request,
+        "patients/variables.html",
+        context | {"diary": sum(not v.is_attribute for v in ordered)},
+    )
+
+
+def variable(request: SignedInRequest, pk: int) -> HttpResponse:
+    variable = _variable_for(request, pk)
+    form = VariableForm(
+        initial={field: getattr(variable, field) for field in DESCRIPTION}, **posted(request)
+    )
+    if form.is_valid():
+        with showing_refusal(request):
+            return _saved(
+                request, describe_variable(by=request.user, variable=variable, **form.cleaned_data)
+            )
+    context = {"cohort": variable.cohort, "variable": variable, "form": form}
+    return render(request, "patients/variable.html", context | {"merge": MergeForm(variable)})
+
+
+@require_POST
+def merge(request: SignedInRequest, pk: int) -> HttpResponse:
+    variable = _variable_for(request, pk)
+    into = cleaned(MergeForm(variable, **posted(request)))["into"]
+    with showing_refusal(request):
+        return _saved(request, merge_variables(by=request.user, variable=variable, into=into))
+    return redirect("variable", pk)
+
+
+def quality(request: SignedInRequest, name: str) -> HttpResponse:
+    cohort = cohort_for(request, name)
+    context = {"cohort": cohort, "words": vocabulary_of(cohort), "quality": assess(cohort)}
+    return render(request, "patients/quality.html", context)
+
+
+def _variable_for(request: SignedInRequest, pk: int) -> Variable:
+    require(request.user, Right.IMPORT)
+    return get_object_or_404(Variable.objects.visible_to(request.user), pk=pk)
+
+
+def _saved(request: SignedInRequest, variable: Variable) -> HttpResponse:
+    set_aside = variable.readings.filter(set_aside=True).count()
+    outside = f" Readings outside its range, set aside: {set_aside:,}." if set_aside else ""
+    messages.info(request, f"{variable.info.title} is saved.{outside}")
+    return redirect("variables", variable.cohort.name)
