@@ -101,6 +101,9 @@ class ChoicesForm(forms.Form):
         max_length=80,
     )
 
+    # The job whose preview the page showed, in case another tab has moved on.
+    shown = forms.IntegerField(required=False, widget=forms.HiddenInput)
+
     def __init__(self, upload: Upload, **arguments: Any) -> None:
         self.upload, self.preview = upload, upload.preview or {}
         tables = self.preview.get("tables", [])
@@ -108,7 +111,7 @@ class ChoicesForm(forms.Form):
         initial["save_mapping"] = self.preview.get("mapping") or (
             tables[0]["file"][:80] if tables else "FHIR"
         )
-        super().__init__(initial=initial, **arguments)
+        super().__init__(initial=initial | {"shown": upload.job_id}, **arguments)
 
     def options(self) -> Options:
         old, fields = self.upload.options, self.cleaned_data

@@ -80,7 +80,8 @@ def upload(request: SignedInRequest, pk: int) -> HttpResponse:
 def _act(request: SignedInRequest, upload: Upload, form: ChoicesForm) -> None:
     """Only what the preview showed is imported: a changed choice gets a new preview first."""
     options, fields = form.options(), form.cleaned_data
-    if "confirm" in request.POST and asdict(options) == upload.options:
+    is_current = fields["shown"] in (None, upload.job_id) and asdict(options) == upload.options
+    if "confirm" in request.POST and is_current:
         uploads.confirm_upload(
             by=request.user,
             upload=upload,

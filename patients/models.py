@@ -175,6 +175,8 @@ class Variable(InCohort):
         return " ".join(f"{word} {with_unit(end, '')}" for word, end in ends if isfinite(end))
 
     def clean(self) -> None:
+        if not all(end is None or isfinite(end) for end in (self.min, self.max)):
+            raise ValidationError("The minimum and the maximum must be numbers.")
         low, high = self.info.plausible
         if low > high:
             raise ValidationError("The minimum is above the maximum.")

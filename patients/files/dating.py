@@ -18,7 +18,7 @@ from patients.files.times import proven_orders, read_times
 DAY_ZERO = "2020-01-01"
 COUNT = r"(?i)(?:day ?|tag ?|d)?(-?\d{1,6}(?:[.,]\d+)?)"
 MINUTES = {
-    "days?|tage?|date|datum": DAY,
+    "days?|tage?": DAY,
     "weeks?|wochen?": 7 * DAY,
     "hours?|stunden?": 60,
     "minutes?": 1,
@@ -132,11 +132,13 @@ class Calendar:
 
     def _minutes_in_one(self, column: Column, is_span: bool) -> float:
         heading = words(column.name)
-        if self.options.time_unit:
-            return Duration.parse(self.options.time_unit).minutes
         for names, minutes in MINUTES.items():
             if re.search(rf"(^|_|study)({names})(_|$)", heading):
                 return minutes
+        if self.options.time_unit:
+            return Duration.parse(self.options.time_unit).minutes
+        if re.search("date|datum", heading):
+            return DAY
         is_plain = re.fullmatch(r"time|zeit|(followup_)?ende?", heading) and not is_span
         if not (is_plain and self.clock.step == "1d"):
             message = (

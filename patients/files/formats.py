@@ -54,8 +54,8 @@ class Contents:
             self._open(name, data)
         self.found |= {sheet.file: len(sheet.first.cells) for sheet in self._sheets}
 
-        self.mapping = self._choose_mapping(options, stored)
-        self.options = options.over(stored.mappings[self.mapping]) if self.mapping else options
+        self.mapping, saved = self._choose_mapping(options, stored)
+        self.options = options.over(saved)
         self.catalogue = Catalogue(stored, self.options)
         self.given: dict[str, dict[str, str]] = {}
         self.tables = self._tables(stored)
@@ -79,27 +79,29 @@ class Contents:
         else:
             self._sheets.append(read_csv(name, text, self.report))
 
-    def _choose_mapping(self, options: Options, stored: Stored) -> str | None:
+    def _choose_mapping(self, options: Options, stored: Stored) -> tuple[str | None, Options]:
         """The one that the user names, or else the newest that was saved for such files."""
-        if options.mapping == NO_MAPPING:
-            return None
-        if options.mapping and options.mapping not in stored.mappings:
+        if options.mapping in stored.mappings:
+            return options.mapping, stored.mappings[options.mapping]
+        if options.mapping and options.mapping != NO_MAPPING:
             hint = nearest(options.mapping, stored.mappings)
             raise Refusal(f"The cohort has no mapping “{options.mapping}”.{hint}")
-        forms = [set(sheet.columns) for sheet in self._sheets]
-        is_redcap = any(map(redcap.is_dictionary, self._sheets))
+        for name, saved in ({} if options.mapping else stored.mappings).items():
+            fits = self._fits([set(map(name_key, roles)) for roles in saved.tables.values()])
+            if fits and all(fits):
+                return name, saved
+            if any(fits):  # A date order must not reach a file that it was not chosen for.
+                return name, Options(tables=saved.tables, types=saved.types)
+        return None, Options()
 
-        def fits(saved: Options) -> bool:
-            known = [set(map(name_key, roles)) for roles in saved.tables.values()]
-            if is_redcap:  # Its tables are the parts of one file.
-                forms_together = set().union(*forms)
-                return any(len(keys & forms_together) >= ALIKE * len(keys) for keys in known)
-            if not known:
-                return bool(self._resources)
-            return any(_likeness(form, keys) >= ALIKE for form in forms for keys in known)
-
-        fitting = (name for name, saved in stored.mappings.items() if fits(saved))
-        return options.mapping or next(fitting, None)
+    def _fits(self, known: list[set[str]]) -> list[bool]:
+        """For each table, whether it is like one of these."""
+        forms = [set(sheet.columns) for sheet in self._sheets if not _as_variables(sheet)]
+        if not known:
+            return [not forms]
+        if any(map(redcap.is_dictionary, self._sheets)):  # Its tables are parts of one file.
+            return [any(len(keys & form) >= ALIKE * len(keys) for form in forms for keys in known)]
+        return [any(_likeness(form, keys) >= ALIKE for keys in known) for form in forms]
 
     def _tables(self, stored: Stored) -> list[Table]:
         fields: list[redcap.Field] = []

@@ -1,6 +1,5 @@
 """The events of a table: listed with their dates, or marked in an outcome column."""
 
-import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -39,11 +38,7 @@ def events_of(
         is_list = len(dates) == 1 and not is_diary and not table.all(Role.ATTRIBUTE)
         lines = slice(None) if is_list and types else ~is_blank(column.cells[ids.index])
         is_unnamed = headings.matching(headings.TIME[:1], [column.name])
-        name = (
-            re.sub(r"\.\w+(\.gz)?$", "", column.file.rpartition(": ")[2])
-            if is_unnamed
-            else column.name
-        )
+        name = table.sheet.title if is_unnamed else column.name
         yield _events(table, ids[lines], column, types or _named(table, name), calendar)
     for column in table.all(Role.OUTCOME):
         happened = _happened(column.only(ids.index), options)

@@ -32,7 +32,7 @@ class Proposal:
         self.is_alone = is_alone
         self._find_patient()
         self.is_single = not self.ids[self.ids != ""].duplicated().any()
-        if "patients" in sheet.file.lower() and not is_alone and self._lists_patients():
+        if "patients" in sheet.title.lower() and not is_alone and self._lists_patients():
             self._find_attributes()
         else:
             self._find_structure()
@@ -75,8 +75,9 @@ class Proposal:
         timed = [*dated, *(key for key in self._free() if self._mostly(key, looks_numeric))]
         self._take(Role.FOLLOWUP_END, self._named(headings.FOLLOWUP_END, timed))
         is_long = self._find_long()
-        has_values = any(key not in dated for key in self._free() if key in timed)
-        if not is_long and EVENT_FILE.search(self.sheet.file) and self._find_events(has_values):
+        of_events = self._named((*headings.EVENT_TYPE, *headings.EVENT_END, *headings.TIME))
+        has_values = any(key not in (*dated, *of_events) for key in self._free())
+        if not is_long and EVENT_FILE.search(self.sheet.title) and self._find_events(has_values):
             return
 
         two_valued = [
@@ -119,7 +120,7 @@ class Proposal:
     def _find_events(self, has_values: bool) -> bool:
         """A file of visits that holds measurements is a diary."""
         is_folder = {"patient", "time", "type"} <= self.sheet.columns.keys()
-        is_named = "event" in self.sheet.file.lower() and not self._named(headings.OUTCOME[:1])
+        is_named = "event" in self.sheet.title.lower() and not self._named(headings.OUTCOME[:1])
         if has_values and not is_folder and not is_named:
             return False
         self._take(Role.EVENT_TYPE, self._named((r"type", *headings.EVENT_TYPE)))

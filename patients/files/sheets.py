@@ -42,6 +42,11 @@ class Sheet:
     def first(self) -> Column:
         return next(iter(self.columns.values()))
 
+    @property
+    def title(self) -> str:
+        """Of a workbook's sheet, or else of the file, without its ending."""
+        return re.sub(r"\.\w+(\.gz)?$", "", self.file.rpartition(": ")[2])
+
     def constant(self, name: str, cell: str) -> Column:
         return replace(self.first, name=name, cells=pd.Series(cell, self.first.cells.index, "str"))
 

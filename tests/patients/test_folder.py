@@ -32,6 +32,10 @@ def test_a_file_saved_another_way_reads_as_the_clean_one(saved):
     assert readings(saved) == CLEAN_READINGS
 
 
+def test_utf_8_is_never_taken_for_windows_1252():
+    assert readings("id,day,x\nÜ 2,0,1\nÜ 2,1,1\n")[0][0] == "Ü 2"
+
+
 def test_dates_that_prove_no_order_name_the_option():
     diary = HEAD + "P1,03/04/2024,pain,1\n"
     (problem,) = errors(diary)

@@ -22,7 +22,8 @@ def test_mimic():
     part = read(
         {name: data for name, data in sent.items() if "Vital" in name or "EncounterED" in name}
     )
-    assert (len(part.data.events), part.contents.found["Observation"]) == (222, 6300)
+    assert part.contents.found == {"Encounter": 222, "Observation": 6300}
+    assert len(part.data.events) == 221  # One begins at the minute at which another ends.
     assert 36 < part.data.readings.query("variable == 'temperature'")["number"].median() < 37
 
 

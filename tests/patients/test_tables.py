@@ -245,6 +245,10 @@ def test_a_file_of_visits_gives_events():
     assert events(files) == [("B", "2024-03-04", "fever")]
 
 
+def test_a_file_of_visits_that_holds_answers_is_a_diary():
+    assert readings({"visits.csv": "id,date,cough\nA,2024-03-01,yes\n"})[0][2:] == ("cough", "yes")
+
+
 def test_units_in_a_column_or_a_heading_are_converted_or_refused():
     stored = Stored({"temperature": VariableInfo("temperature", unit="°C", id=1)})
     long = "id,day,test,value,unit\nA,0,temperature,100.4,°F\nA,1,temperature,37.25,Cel\n"

@@ -160,3 +160,10 @@ def test_next_months_ones_and_zeros_are_yes_and_no(db):
 def test_study_days_do_not_join_real_dates_unasked(cohort):
     with pytest.raises(Refusal, match="--day-zero"):
         import_files(by=OPERATOR, name="ward", files=as_files("id,day,pain\nP01,3,5\n"))
+
+
+def test_a_saved_date_order_does_not_reach_another_kind_of_file(db):
+    import_files(by=OPERATOR, name="new", files=APRIL, save_mapping="ours", **CHOICES)
+    other = as_files({"lab.csv": "id,date,crp\nSecret2,05/02/2024,40\n"})
+    with pytest.raises(Refusal, match=r"lab\.csv.*ambiguous"):
+        import_files(by=OPERATOR, name="new", files=APRIL + other)

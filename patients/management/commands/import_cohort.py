@@ -71,8 +71,8 @@ class Command(BaseCommand):
         for warning in outcome.warnings:
             self.stderr.write(str(warning))
         lines = outcome.sentences
-        lines += [f"Read {count:,} from {what}." for what, count in outcome.found.items()]
-        lines += [f"Skipped {count:,}. {why}." for why, count in outcome.skipped.items()]
+        lines += [f"Read {what}: {count:,}." for what, count in outcome.found.items()]
+        lines += [f"Skipped {count:,} ({why})." for why, count in outcome.skipped.items()]
         if outcome.import_id:
             lines.append(f"This is import {outcome.import_id}. `ews undo_import` takes it back.")
         if Cohort.objects.filter(name=cohort, members=None).exists():
