@@ -8,8 +8,10 @@ from typing import Any
 
 import pandas as pd
 
+from core.errors import Refusal
 from patients.data import Type, name_key
-from patients.files.numbers import EITHER, PLAIN, looks_numeric
+from patients.files.dating import is_blank
+from patients.files.numbers import EITHER, looks_numeric, typed_number
 from patients.files.options import Role
 from patients.files.problems import Column, stop
 from patients.files.sheets import Sheet
@@ -32,6 +34,7 @@ HEADINGS = {
 OWN_COLUMNS = ("redcap_event_name", "redcap_repeat_instrument", "redcap_repeat_instance")
 SETUP = ({"arm_num", "name"}, {"arm_num", "unique_event_name"})
 YES_NO = "1, yes | 0, no"
+TICKED = {"1": "yes", "0": "no"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,17 @@ class Field:
         choices = YES_NO if self.kind in ("yesno", "truefalse") else listed
         pairs = (choice.partition(",") for choice in choices.split("|") if choice.strip())
         return {code.strip(): _plain(label) for code, _, label in pairs}
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The label of each of its columns, by `name_key`. Each tick box has one."""
+        label = _plain(self.label)
+        if self.kind != "checkbox":
+            return {name_key(self.name): label}
+        return {
+            name_key(re.sub(r"\W", "_", f"{self.name}___{code}")): f"{label}: {choice}"
+            for code, choice in self.labels.items()
+        }
 
     @property
     def is_date(self) -> bool:
@@ -93,12 +107,8 @@ def is_export(sheet: Sheet, fields: list[Field]) -> bool:
 
 def instruments(sheet: Sheet, fields: list[Field], catalogue: Catalogue) -> Iterator[Table]:
     ids = sheet[name_key(fields[0].name)]
-    by_name = {field.name: field for field in fields[1:]}
-    owners = {
-        key: field
-        for key, column in sheet.columns.items()
-        if (field := by_name.get(column.name) or by_name.get(column.name.partition("___")[0]))
-    }
+    exported = {key: field for field in fields[1:] for key in field.columns}
+    owners = {key: exported[key] for key in sheet.columns if key in exported}
     for key, column in sheet.columns.items():
         is_own = key.startswith("redcap_") or key.endswith(("_complete", "_timestamp"))
         if key not in owners and column is not ids and not is_own:
@@ -150,43 +160,51 @@ def _filled(sheet: Sheet, form: str, own: dict[str, Field]) -> pd.Series:
 
 def _decoded(column: Column, field: Field, catalogue: Catalogue) -> tuple[Column, dict[str, Any]]:
     """The column with labels for codes, and what the dictionary says of its variable."""
-    labels, (label, unit) = field.labels, split_heading(_plain(field.label))
-    about: dict[str, Any] = {"group": field.form[:LONGEST_NAME]}
-    if field.kind == "checkbox":
-        ticked = column.name.partition("___")[2]
-        choices = {re.sub(r"\W", "_", code.lower()): text for code, text in labels.items()}
-        label, labels = f"{label}: {choices.get(ticked, ticked)}", {"0": "no", "1": "yes"}
-    if labels:
-        # A scale whose labels begin with their codes, as in "2 - moderate", is a number.
-        is_scale = all(
-            re.match(rf"{re.escape(code)}(?![\d.,]|-\d)", text) for code, text in labels.items()
-        )
-        is_scale = is_scale and all(map(looks_numeric, labels))
-        kind = catalogue.settled_type(column.name) or (Type.NUMBER if is_scale else Type.CATEGORY)
-        codes = column.cells.replace(
-            {text: code for code, text in labels.items() if text not in labels}
-        )
-        column.refuse(
-            ~codes.isin([*labels, "", "Checked", "Unchecked"]),
-            lambda cell: f"“{cell}” is not among the field's choices in the data dictionary.",
-        )
-        column = column.holding(codes if kind is Type.NUMBER else codes.replace(labels))
-        about["type"] = kind
-    elif field.kind in ("calc", "slider") or field.validation.startswith(("integer", "number")):
-        low, high = (
-            (field.min or "0", field.max or "100")
-            if field.kind == "slider"
-            else (field.min, field.max)
-        )
-        limits = {"min": low, "max": high}
-        about |= {k: float(v.replace(",", ".")) for k, v in limits.items() if PLAIN.fullmatch(v)}
-        about |= {"type": Type.NUMBER, "unit": unit}
+    label, unit = split_heading(field.columns[name_key(column.name)])
+    about: dict[str, Any] = {"label": label[:LONGEST_NAME], "group": field.form[:LONGEST_NAME]}
+    if labels := TICKED if field.kind == "checkbox" else field.labels:
+        kind = catalogue.settled_type(column.name) or _type_of_choices(labels)
+        return _labelled(column, labels, kind), about | {"type": kind}
+    if field.kind in ("calc", "slider") or field.validation.startswith(("integer", "number")):
         # REDCap sets off no thousands.
         doubtful = column.cells.str.fullmatch(EITHER.pattern)
         column = column.holding(column.cells.mask(doubtful, column.cells + "0"))
-    elif field.kind == "notes":
-        about["type"] = Type.TEXT
-    return column, about | {"label": label[:LONGEST_NAME]}
+        return column, about | {"type": Type.NUMBER, "unit": unit} | _range(column, field)
+    return column, about | ({"type": Type.TEXT} if field.kind == "notes" else {})
+
+
+def _type_of_choices(labels: dict[str, str]) -> Type:
+    """A scale whose labels begin with their codes, as in "2 - moderate", is a number."""
+    is_scale = all(
+        looks_numeric(code) and re.match(rf"{re.escape(code)}(?![\d.,]|-\d)", text)
+        for code, text in labels.items()
+    )
+    return Type.NUMBER if is_scale else Type.CATEGORY
+
+
+def _labelled(column: Column, labels: dict[str, str], kind: Type) -> Column:
+    """A cell may hold the code, the code as pandas saves it again, or the label."""
+    spellings = {"Checked": "1", "Unchecked": "0"} if labels is TICKED else {}
+    spellings |= {each: code for code, text in labels.items() for each in (text, f"{code}.0")}
+    codes = column.cells.map(spellings | {code: code for code in labels}).astype("str")
+    column.refuse(
+        codes.isna() & ~is_blank(column.cells),
+        lambda cell: f"“{cell}” is not among the field's choices in the data dictionary.",
+    )
+    return column.holding(
+        (codes if kind is Type.NUMBER else codes.map(labels)).fillna("").astype("str")
+    )
+
+
+def _range(column: Column, field: Field) -> dict[str, float]:
+    limits = {"min": 0.0, "max": 100.0} if field.kind == "slider" else {}
+    for end, text in {"min": field.min, "max": field.max}.items():
+        try:
+            limits |= {end: typed_number(text)} if text else {}
+        except Refusal as refusal:
+            message = f"The data dictionary's {end} is not used. {refusal}"
+            column.report.warnings.append(column.problem(message))
+    return limits
 
 
 def _plain(label: str) -> str:

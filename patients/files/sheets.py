@@ -51,6 +51,15 @@ class Sheet:
         return replace(self.first, name=name, cells=pd.Series(cell, self.first.cells.index, "str"))
 
 
+@dataclass(frozen=True)
+class HeadingLine:
+    """`is_anchored` says that a heading is one that we know. `above` counts the lines above it."""
+
+    is_anchored: bool
+    width: int
+    above: int
+
+
 def decode(data: bytes, file: str) -> str:
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100, preemptive_behaviour=False
@@ -77,15 +86,15 @@ def read_csv(file: str, text: str, report: Report) -> Sheet:
         ]
         for separator in SEPARATORS
     }
-    separator = max(splits, key=lambda separator: find_headings(file, splits[separator])[0])
-    skipped = find_headings(file, splits[separator])[1]
+    found = {separator: find_headings(file, rows) for separator, rows in splits.items()}
+    separator = max(found, key=lambda s: (found[s].is_anchored, found[s].width, -found[s].above))
+    skipped = found[separator].above
     lines.seek(0)
     records = _records(file, islice(lines, skipped, None), separator, skipped)
     return make_sheet(file, records, report, separator)
 
 
-def find_headings(file: str, rows: list[list[str]]) -> tuple[tuple[bool, int, int], int]:
-    """How sure the line of headings is, and how many lines stand above it."""
+def find_headings(file: str, rows: list[list[str]]) -> HeadingLine:
     filled = [[cell for cell in row[: MOST_COLUMNS + 1] if cell.strip()] for row in rows]
     if not (widest := max(map(len, filled), default=0)):
         stop(file, None, "The file is empty.")
@@ -96,7 +105,7 @@ def find_headings(file: str, rows: list[list[str]]) -> tuple[tuple[bool, int, in
     anchored = (at for at in [*wide, *range(len(rows))] if matching(ANCHORS, filled[at]))
     at = next(anchored, None)
     line = (named or wide)[0] if at is None else at
-    return (at is not None, len(filled[line]), -line), line
+    return HeadingLine(at is not None, len(filled[line]), line)
 
 
 def make_sheet(file: str, records: Iterator[Record], report: Report, separator: str = ",") -> Sheet:

@@ -7,10 +7,12 @@ from datetime import datetime, timedelta
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
+from patients.files.headings import TIME, matching
 from patients.files.numbers import as_cell
 from patients.files.packing import archive
-from patients.files.problems import Report, stop
+from patients.files.problems import Problem, Report, stop
 from patients.files.sheets import MOST_COLUMNS, TITLE_LINES, Sheet, find_headings, make_sheet, tidy
+from patients.files.times import looks_dated
 
 MOST_CELLS = 30_000_000
 FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>')
@@ -21,6 +23,19 @@ NO_RESULT = re.compile(
 
 def read_workbook(file: str, data: bytes, report: Report) -> Iterator[Sheet]:
     _check_sheets(file, data)
+    sheets = {name: rows for name, rows in _visible(file, data, report) if any(map(any, rows))}
+    found = {name: find_headings(name, rows[:TITLE_LINES]) for name, rows in sheets.items()}
+    has_patients = any(line.is_anchored for line in found.values())
+    for name, rows in sheets.items():
+        is_anchored, above = found[name].is_anchored, found[name].above
+        if has_patients and not is_anchored and _is_prose(rows[above : above + TITLE_LINES]):
+            message = "Not imported: this sheet names no patient and no time."
+            report.warnings.append(Problem(name, None, None, message))
+        else:
+            yield make_sheet(name, enumerate(rows[above:], above + 1), report)
+
+
+def _visible(file: str, data: bytes, report: Report) -> Iterator[tuple[str, list[list[str]]]]:
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(data)) as book:
             for about in book.sheets_metadata:
@@ -29,13 +44,16 @@ def read_workbook(file: str, data: bytes, report: Report) -> Iterator[Sheet]:
                     continue
                 sheet = book.get_sheet_by_name(about.name, load_merged_cells=False)
                 cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                rows = [["" if cell == "" else _text(cell) for cell in row] for row in cells]
-                if any(map(any, rows)):
-                    name = f"{file}: {about.name}" if len(book.sheet_names) > 1 else file
-                    above = find_headings(name, rows[:TITLE_LINES])[1]
-                    yield make_sheet(name, enumerate(rows[above:], above + 1), report)
+                name = f"{file}: {about.name}" if len(book.sheet_names) > 1 else file
+                yield name, [["" if cell == "" else _text(cell) for cell in row] for row in cells]
     except CalamineError:
         stop(file, None, "The workbook is damaged. Open it, and save it again as xlsx.")
+
+
+def _is_prose(rows: list[list[str]]) -> bool:
+    """A cover or a legend, and no table whose column of patients has an unusual heading."""
+    dated = sum(any(map(looks_dated, row)) for row in rows[1:])
+    return not matching(TIME, rows[0]) and 2 * dated < len(rows)
 
 
 def _check_sheets(file: str, data: bytes) -> None:

@@ -56,6 +56,12 @@ def test_each_repeat_is_dated_by_its_form_and_an_unopened_form_gives_nothing():
     ]
 
 
+def test_an_export_that_was_saved_again_reads_the_same():
+    headings, _, lines = DATA.partition("\n")
+    saved = f"{headings.upper()}\n{lines.replace('38.5,0,1,1,0', '38.5,None,1.0,1.0,0.0')}"
+    assert [line[3] for line in readings(export(saved))] == [line[3] for line in readings(export())]
+
+
 def test_a_scale_can_be_kept_as_its_codes():
     assert ("nausea", 0) in [line[2:] for line in readings(export(), types={"nausea": "number"})]
 

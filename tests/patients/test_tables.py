@@ -60,9 +60,10 @@ B,2024-03-01,7.5,?
         ARFF,
         workbook(Diary=ROWS),
         workbook(Diary=[["Symptom diary"], [], *([None, *row] for row in ROWS)], Empty=[]),
+        workbook(About=[["Read me"], ["Made", date(2024, 5, 1)], ["By", "us", "all"]], S=ROWS),
         zipped([("x/export.csv.gz", gzip.compress(WIDE.encode())), ("__MACOSX/._a.csv", b"\0")]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_wide_table_reads_the_same_however_it_is_saved(saved):
     assert readings({"export": saved}) == WIDE_READINGS

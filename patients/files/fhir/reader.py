@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
@@ -21,6 +21,7 @@ from patients.files.variables import Catalogue
 
 VOID = {"entered-in-error", "cancelled", "planned", "intended", "not-taken", "refuted"}
 EVENT_TYPE = "unplanned visit"
+NEVER = datetime.max.replace(tzinfo=UTC)
 SEXES = {"female": "f", "male": "m", "other": "other"}
 LAYOUTS = {
     "readings": {
@@ -33,11 +34,12 @@ LAYOUTS = {
     "patients": {"followup_end": Role.FOLLOWUP_END}
     | dict.fromkeys(["sex", "age", "diagnosis"], Role.ATTRIBUTE),
 }
-# The resources of all files are checked together, since they refer to each other.
 Row = tuple[Resource, list[str]]
 
 
 class Reader:
+    """It takes the resources of all files together, since they refer to each other."""
+
     def __init__(
         self,
         resources: list[Resource],
@@ -171,7 +173,7 @@ class Reader:
             if not (time := period.get("end") or period.get("start")):
                 raise Skip("made at an encounter whose date is not given")
         self._conditions[patient].append(
-            (instant(f"{time}-12-28"[: max(10, len(time))]) if time else None, text, resource)
+            ((_latest_day(time) or NEVER) if time else None, text, resource)
         )
         if time:
             self._add("readings", resource, patient, time, "condition", text, "")
@@ -186,10 +188,7 @@ class Reader:
         for patient, resource in people.items():
             with self._counting_skips(resource):
                 first = None if patient in self._known else self._first_reading.get(patient)
-                born = instant(f"{resource.json.get('birthDate', '')}-07-01"[:10]) or instant(
-                    f"{resource.json.get('birthDate')}-15"
-                )
-                age = str(int((first - born).days / 365.25)) if first and born else ""
+                age = self._age(resource.json.get("birthDate"), first)
                 diagnoses = {
                     text
                     for when, text, _ in self._conditions.get(patient, [])
@@ -202,6 +201,14 @@ class Reader:
                 self._add(
                     "patients", resource, patient, died, sex, age, "; ".join(sorted(diagnoses))
                 )
+
+    def _age(self, birth_date: str | None, at: datetime | None) -> str:
+        if not birth_date or not at:
+            return ""
+        if born := _latest_day(birth_date):
+            return str(at.year - born.year - ((at.month, at.day) < (born.month, born.day)))
+        self.report.skipped["Patient: a birth date that is no date"] += 1
+        return ""
 
     def _patient(self, reference: Json) -> str:
         if (resource := self._resolve(reference)) and resource.type == "Patient":
@@ -243,6 +250,11 @@ class Reader:
             lines = [resource.line for resource, _ in rows]
             columns = {key: Column(file, key, frame[key], self.report, lines) for key in roles}
             yield Table(Sheet(file, ",", columns), roles, self._described, is_fixed=True)
+
+
+def _latest_day(time: str) -> datetime | None:
+    """FHIR allows a year or a month alone. That is good enough for an age, or for an order."""
+    return instant(time) or instant(f"{time}-28") or instant(f"{time}-12-28")
 
 
 def _updated(resource: Resource) -> float:
