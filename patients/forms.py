@@ -92,9 +92,7 @@ class ChoicesForm(forms.Form):
         required=False,
         help_text="FHIR classes or priorities, such as EMER, IMP. By default EMER and urgent ones.",
     )
-    leave_out = forms.BooleanField(
-        label="Leave out the faults, and import the rest", required=False
-    )
+    leave_out = forms.BooleanField(required=False)
     save_mapping = forms.CharField(
         label="Keep these choices for the next such files, under the name",
         required=False,

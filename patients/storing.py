@@ -7,6 +7,7 @@ import pandas as pd
 
 from patients import bulk
 from patients.data import CohortData, Integers, Mask
+from patients.files.submission import repeats
 from patients.loading import READING, SAME_EVENT, load_events, load_patients, load_variables
 from patients.models import (
     Cohort,
@@ -85,10 +86,7 @@ class Changes:
         set_aside = np.zeros(len(sent), dtype=bool)
         for name, at in sent.groupby("variable").indices.items():
             set_aside[at] = self.data.variables[name].is_implausible(sent["number"].to_numpy()[at])
-        lines = sent.groupby(
-            ["patient", "time", "variable", "number", "text"], dropna=False, sort=False
-        )
-        new = sent = sent.assign(set_aside=set_aside, repeat=lines.cumcount())
+        new = sent = sent.assign(set_aside=set_aside, repeat=repeats(sent))
         if self._ids and len(sent):
             period = int(sent["step"].min()), int(sent["step"].max())
             nearby = Reading.objects.filter(patient__in=self._patients, step__range=period)

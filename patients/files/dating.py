@@ -10,7 +10,7 @@ from patients.clock import DAY, Clock, Duration
 from patients.data import fold
 from patients.files.headings import words
 from patients.files.numbers import MISSING
-from patients.files.options import Options, Role
+from patients.files.options import Options, Role, in_words
 from patients.files.problems import Column, Report
 from patients.files.tables import DATES, Table
 from patients.files.times import proven_orders, read_times
@@ -78,7 +78,7 @@ class Calendar:
             if self._has_dates or cohort_is_dated:
                 message = (
                     "These are study days, but the cohort's other times are dates. Give the date "
-                    "of day 0 (--day-zero 2024-03-01), or give a column of dates the role start."
+                    f"of day zero (--day-zero), or give a column {in_words(Role.START)}."
                 )
                 self.report.blocks.append(column.problem(message))
             else:
@@ -117,7 +117,7 @@ class Calendar:
                 minutes.abs() > LAST_STUDY_DAY * DAY,
                 lambda cell: (
                     f"“{cell}” is too large for a study day. If it is a spreadsheet's number for "
-                    "a date, say from when it counts (--day-zero 1899-12-30 for Excel)."
+                    "a date, set day zero (--day-zero). Excel counts from 1899-12-30."
                 ),
                 examples=1,
             )
@@ -143,7 +143,7 @@ class Calendar:
         if not (is_plain and self.clock.step == "1d"):
             message = (
                 "These are numbers and no dates, and the heading does not say what they count. "
-                "Give the length of one (--time-unit 1d for days, 21d for cycles of three weeks)."
+                "Set the time unit (--time-unit): 1d for days, 21d for cycles of three weeks."
             )
             self.report.blocks.append(column.problem(message))
         return DAY

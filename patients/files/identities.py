@@ -6,7 +6,7 @@ from collections.abc import Collection
 import pandas as pd
 
 from patients.data import fold
-from patients.files.options import ROLE_LABELS, Role
+from patients.files.options import ROLE_LABELS, Role, in_words
 from patients.files.problems import Column, Problem
 from patients.files.proposal import fill_down
 from patients.files.tables import PATIENTS, Table
@@ -29,57 +29,41 @@ NEEDS = {
 def check_roles(table: Table) -> bool:
     problems = []
     for roles in (PATIENTS, *((role,) for role in Role if role not in (*SEVERAL, *PATIENTS))):
-        first, *others = [*table.all(*roles), None]
-        if first and others[0]:
-            problems.append(
-                others[0].problem(
-                    f"“{first.name}” has the role {roles[0]} too. Only one column can."
-                )
-            )
+        if len(columns := table.all(*roles)) > 1:
+            message = f"“{columns[0].name}” has the same role, which only one column can have."
+            problems.append(columns[1].problem(message))
     for role, partners in NEEDS.items():
         if (column := table.one(role)) and not table.all(*partners):
-            wanted = f"“{ROLE_LABELS[partners[0]]}” (--column NAME={partners[0]})"
-            problems.append(
-                column.problem(f"With the role {role}, it needs a column with the role {wanted}.")
-            )
+            message = f"As “{ROLE_LABELS[role]}”, it needs a column with {in_words(partners[0])}."
+            problems.append(column.problem(message))
     table.sheet.first.report.blocks += problems
     return not problems
 
 
 def patients_of(table: Table) -> Column | None:
     """The patient of each line, or `None` if the table cannot be used."""
-    column, first = table.one(*PATIENTS), table.sheet.first
+    column = table.one(*PATIENTS)
     has_outcome, has_time = bool(table.all(Role.OUTCOME)), bool(table.all(Role.TIME))
     if not column and has_outcome and not has_time:
         return _numbered(table)
     if not column:
-        _refuse_table(
-            table, "No column names the patient. Give one the role patient (--column NAME=patient)."
-        )
+        _refuse_table(table, "names the patient", Role.PATIENT)
         return None
     if table.one(Role.PATIENT_ONCE):
         column = column.holding(fill_down(column.cells))
     check_names(column, "patient")
     check_not_a_total(column)
-    is_one_row_each = (
+    is_whole_study = (
         has_outcome and table.all(Role.READING) and column.cells[column.sound].is_unique
     )
-    if table.all(Role.READING, Role.VALUE) and not has_time and not is_one_row_each:
-        _refuse_table(
-            table,
-            "No column has the date of these readings. Add one, "
-            "or give one the role time (--column NAME=time).",
-        )
+    if has_time or is_whole_study:
+        return column
+    if table.all(Role.READING, Role.VALUE):
+        _refuse_table(table, "has the date of these readings", Role.TIME)
         return None
-    if has_outcome and not has_time and not is_one_row_each and not table.all(Role.OUTCOME_TIME):
-        first.report.blocks.append(
-            Problem(
-                first.file,
-                None,
-                None,
-                "No column has the date of the outcome. Give one the role outcome_time.",
-            )
-        )
+    if has_outcome and not table.all(Role.OUTCOME_TIME):
+        _refuse_table(table, "has the date of the outcome", Role.OUTCOME_TIME)
+        return None
     return column
 
 
@@ -119,7 +103,7 @@ def _numbered(table: Table) -> Column:
     return column.holding(pd.Series(codes, cells.index, "str"))
 
 
-def _refuse_table(table: Table, message: str) -> None:
-    first = table.sheet.first
+def _refuse_table(table: Table, lack: str, role: Role) -> None:
+    first, message = table.sheet.first, f"No column {lack}. Add one, or give one {in_words(role)}."
     first.report.faults.append(Problem(first.file, None, None, message))
     first.report.faulty[first.file, ""].update(first.cells.index.tolist())

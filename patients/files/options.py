@@ -55,6 +55,10 @@ ROLE_LABELS = {
 }
 
 
+def in_words(role: Role) -> str:
+    return f"the role “{ROLE_LABELS[role]}” (--column NAME={role})"
+
+
 @dataclass(frozen=True)
 class Options:
     """What settles a file that could be read in two ways. Saved, it is a mapping.

@@ -8,7 +8,7 @@ from patients.data import fold
 from patients.files import headings
 from patients.files.dating import Calendar, is_blank
 from patients.files.numbers import YES_NO
-from patients.files.options import Options, Role
+from patients.files.options import Options, Role, in_words
 from patients.files.problems import Column
 from patients.files.tables import Table
 from patients.files.variables import LONGEST_NAME, check_names
@@ -54,7 +54,7 @@ def events_of(
         ):
             message = (
                 "The outcome is the same on all of a patient's lines, so they do not say when it "
-                "happened. Give the column with its date the role outcome_time."
+                f"happened. Give the column with its date {in_words(Role.OUTCOME_TIME)}."
             )
             column.report.blocks.append(column.problem(message))
         else:
@@ -91,8 +91,8 @@ def _happened(column: Column, options: Options) -> pd.Series:
         column.block(
             ~cells.isin(list(HAPPENED)) & column.sound,
             lambda cell: (
-                f"“{cell}” does not say whether an event happened. Name the values that mean it "
-                "did (--outcome-value), or give the column another role."
+                f"“{cell}” may or may not be an event. Name the outcome values that mean "
+                "one (--outcome-value), or give the column another role."
             ),
             examples=1,
         )

@@ -28,6 +28,8 @@ MOST_READINGS = 10_000_000
 MOST_VARIABLES = 10_000
 TIME = "datetime64[us, UTC]"
 DATED = {"patient": "str", "time": TIME, "timed": "bool"}
+READING = {**DATED, "variable": "str", "number": "float64", "text": "str"}
+SAME_LINE = ["patient", "time", "variable", "number", "text"]
 LEAVE_OUT = "Mend the files, or leave out what is faulty (--leave-out)."
 
 
@@ -42,6 +44,12 @@ class Cells:
     units: pd.Series | None = None
     info: VariableInfo | None = None
     values: Any = None
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        assert self.info
+        kind = "number" if self.info.type is Type.NUMBER else "text"
+        return pd.DataFrame({"variable": self.info.name, kind: self.values})
 
 
 class Submission:
@@ -211,38 +219,31 @@ class Submission:
         return once.sort_index().reset_index(drop=True)
 
     def _readings(self, cells: list[Cells]) -> pd.DataFrame:
-        frames = []
-        for table, ids in self._ids.items():
-            if not table.all(Role.READING, Role.VALUE):
-                continue
-            own = [each for each in cells if each.table is table and each.info]
-            # Only a line with a value needs a date.
-            sent = ids[ids.index.isin(np.concatenate([[], *(c.column.cells.index for c in own)]))]
-            time = table.one(Role.TIME)
-            dated = self.calendar.of_lines(table, time, sent).assign(patient=sent)
-            parts = [
-                pd.DataFrame(
-                    {
-                        "variable": each.info.name,
-                        "number" if each.info.type is Type.NUMBER else "text": each.values,
-                    }
-                )
-                for each in own
-                if each.info
-            ]
-            values = pd.concat([pd.DataFrame(index=ids.index[:0]), *parts]).sort_index(
-                kind="stable"
-            )
-            # A line whose outcome is faulty would pass for one with no event.
-            checked = [column.sound for column in (*table.all(Role.TIME, Role.OUTCOME),)]
-            faulty = ids.index[:0].append([sound.index[~sound] for sound in checked])
-            wrong = {line for each in own for line in each.column.cells.index[~each.column.sound]}
-            self.empty_values += len(ids) - len(values.index.unique().union(list(wrong)))
-            values = values[~values.index.isin(faulty)]
-            lines = dated.loc[values.index]
-            frames.append(values.assign(**{name: lines[name].array for name in DATED}))
-        types = {**DATED, "variable": "str", "number": "float64", "text": "str"}
-        return _joined(frames, types).dropna(subset="time").reset_index(drop=True)
+        """What two files both hold is one reading, as it is when they are sent one by one."""
+        frames = [
+            self._diary(table, [each for each in cells if each.table is table])
+            for table in self._ids
+            if table.all(Role.READING, Role.VALUE)
+        ]
+        if len(frames) > 1:
+            numbered = pd.concat(frame.assign(repeat=repeats(frame)) for frame in frames)
+            frames = [numbered.drop_duplicates([*SAME_LINE, "repeat"])]
+        return _joined(frames, READING)
+
+    def _diary(self, table: Table, cells: list[Cells]) -> pd.DataFrame:
+        ids, nothing = self._ids[table], pd.DataFrame(index=pd.Index([], dtype=int))
+        # Only a line with a value needs a date.
+        sent = ids[ids.index.isin(nothing.index.append([c.column.cells.index for c in cells]))]
+        dated = self.calendar.of_lines(table, table.one(Role.TIME), sent).assign(patient=sent)
+        values = pd.concat([nothing, *(each.frame for each in cells)]).sort_index(kind="stable")
+        self.empty_values += (
+            len(ids) - values.index.append(_faulty(c.column for c in cells)).nunique()
+        )
+        # A line whose outcome is faulty would pass for one with no event.
+        values = values[~values.index.isin(_faulty(table.all(Role.TIME, Role.OUTCOME)))]
+        lines = dated.loc[values.index]
+        frame = values.assign(**{name: lines[name].array for name in DATED})
+        return _joined([frame], READING).dropna(subset="time")
 
     def _patients(self, cells: list[Cells]) -> pd.DataFrame:
         codes = pd.concat(
@@ -276,6 +277,15 @@ class Submission:
             if each.info:
                 take(each.info.name, each.column, each.values, self._ids[each.table])
         return pd.DataFrame(columns, index)
+
+
+def repeats(readings: pd.DataFrame) -> pd.Series:
+    """Each reading's number among the identical ones."""
+    return readings.groupby(SAME_LINE, dropna=False, sort=False).cumcount()
+
+
+def _faulty(columns: Iterable[Column]) -> pd.Index:
+    return pd.Index([], dtype=int).append([each.cells.index[~each.sound] for each in columns])
 
 
 def _joined(frames: list[pd.DataFrame], types: dict[str, str]) -> pd.DataFrame:

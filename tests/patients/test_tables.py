@@ -250,6 +250,12 @@ def test_a_file_of_visits_that_holds_answers_is_a_diary():
     assert readings({"visits.csv": "id,date,cough\nA,2024-03-01,yes\n"})[0][2:] == ("cough", "yes")
 
 
+def test_two_overlapping_exports_sent_together_double_nothing():
+    march = "id,date,dose\nA,2024-03-01,400\nA,2024-03-01,400\n"
+    found = readings({"march.csv": march, "april.csv": march + "A,2024-04-01,200\n"})
+    assert [dose for *_, dose in found] == [400, 400, 200]
+
+
 def test_units_in_a_column_or_a_heading_are_converted_or_refused():
     stored = Stored({"temperature": VariableInfo("temperature", unit="°C", id=1)})
     long = "id,day,test,value,unit\nA,0,temperature,100.4,°F\nA,1,temperature,37.25,Cel\n"

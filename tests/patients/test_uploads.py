@@ -5,12 +5,14 @@ from datetime import timedelta
 
 import pytest
 from django.core.management import call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from core.errors import Refusal
 from core.models import AuditRecord, Job
 from core.rights import OPERATOR
-from patients import uploads
+from patients import bulk, uploads
 from patients.files.options import Options
 from patients.files.settings import Settings
 from patients.importing import Plan, import_files
@@ -143,6 +145,20 @@ def test_an_import_catches_up_with_one_that_finished_while_it_read(cohort):
     import_files(by=OPERATOR, name="ward", files=GOOD)
     assert not plan.store().counts.changed
     assert Reading.objects.filter(patient__code="A").count() == 1
+
+
+def test_reading_and_comparing_write_nothing_so_that_others_can_save(cohort):
+    with CaptureQueriesContext(connection) as queries:
+        assert Plan(OPERATOR, "ward", GOOD, Settings(), Options()).outcome.counts.readings == 1
+    assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
+
+
+def test_a_failure_while_storing_leaves_nothing(db, monkeypatch):
+    insert = bulk.insert
+    monkeypatch.setattr(bulk, "insert", lambda model, frame: insert(model, frame) or 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        import_files(by=OPERATOR, name="new", files=GOOD)
+    assert not Cohort.objects.exists()
 
 
 def test_next_months_ones_and_zeros_are_yes_and_no(db):
