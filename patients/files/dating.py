@@ -105,7 +105,7 @@ class Calendar:
             ~is_count & ~is_blank(column.cells),
             lambda cell: f"“{cell}” is no study day, as the rest of its column is.",
         )
-        minutes = counts * self._minutes_in_one(column, is_span)
+        minutes = counts * self._minutes_in_one(column, counts.dropna(), is_span)
         zero = pd.Timestamp(self.options.day_zero or DAY_ZERO).as_unit("us")
         starts = pd.Series(zero, counts.index)
         if len(self._starts):
@@ -130,17 +130,18 @@ class Calendar:
         cells = pd.Series(np.array([*dates, None], dtype=object)[codes], counts.index, "str")
         return column.holding(cells.fillna(column.cells))
 
-    def _minutes_in_one(self, column: Column, is_span: bool) -> float:
+    def _minutes_in_one(self, column: Column, counts: pd.Series, is_span: bool) -> float:
         heading = words(column.name)
         for names, minutes in MINUTES.items():
             if re.search(rf"(^|_|study)({names})(_|$)", heading):
                 return minutes
         if self.options.time_unit:
             return Duration.parse(self.options.time_unit).minutes
-        if re.search("date|datum", heading):
-            return DAY
+        # 1.3 may be a day and a month, 8.30 a clock time, and 2024 a year.
+        like_days = (counts % 1 == 0).all() and not counts.between(1900, 2100).all()
         is_plain = re.fullmatch(r"time|zeit|(followup_)?ende?", heading) and not is_span
-        if not (is_plain and self.clock.step == "1d"):
+        says_days = re.search("date|datum", heading) or (is_plain and self.clock.step == "1d")
+        if not (says_days and (like_days or self.options.day_zero)):
             message = (
                 "These are numbers and no dates, and the heading does not say what they count. "
                 "Set the time unit (--time-unit): 1d for days, 21d for cycles of three weeks."

@@ -81,7 +81,7 @@ class Contents:
 
     def _choose_mapping(self, options: Options, stored: Stored) -> tuple[str | None, Options]:
         """The one that the user names, or else the newest that was saved for such files."""
-        if options.mapping in stored.mappings:
+        if options.mapping and options.mapping in stored.mappings:
             return options.mapping, stored.mappings[options.mapping]
         if options.mapping and options.mapping != NO_MAPPING:
             hint = nearest(options.mapping, stored.mappings)

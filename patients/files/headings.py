@@ -7,7 +7,7 @@ from patients.data import fold
 
 ID = r"(_?(id|no|nr|num|number|nummer|key|code))"
 PATIENT = (
-    rf"(patient(en)?|pat|subject|subj|participant|proband){ID}?|usubjid",
+    rf"(patient(en)?|pat|subject|subj|participant|proband){ID}?|usubjid|pseudonym",
     rf"(user|person|record|case|study){ID}|pid|mrn|user|person",
     r"id",
 )
@@ -29,7 +29,7 @@ FOLLOWUP_END = (r"follow_?up_end|end_of_follow_?up|last_(contact|follow_?up|seen
 OUTCOME = (
     r"outcome|event|(survival|vital|event)_status",
     r"death|died|dead|deceased|hospitali[sz](ed|ation)|(re)?admitted|(unplanned|emergency)_visit",
-    r"status|class|label|target",
+    r"status|class|label|target|relapse|recurrence",
 )
 OUTCOME_TIME = (
     r"(outcome|event|death|survival)_(date|time|days?|weeks|months)",

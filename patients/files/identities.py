@@ -10,6 +10,7 @@ from patients.files.options import ROLE_LABELS, Role, in_words
 from patients.files.problems import Column, Problem
 from patients.files.proposal import fill_down
 from patients.files.tables import PATIENTS, Table
+from patients.files.times import looks_dated
 from patients.files.variables import check_names, check_not_a_total
 
 SEVERAL = (Role.READING, Role.ATTRIBUTE, Role.OUTCOME, Role.EVENT_DATE, Role.IGNORE)
@@ -36,6 +37,12 @@ def check_roles(table: Table) -> bool:
         if (column := table.one(role)) and not table.all(*partners):
             message = f"As “{ROLE_LABELS[role]}”, it needs a column with {in_words(partners[0])}."
             problems.append(column.problem(message))
+    dated = [c for c in table.all(Role.READING, Role.ATTRIBUTE) if looks_dated(c.name)]
+    if len(dated) > 1:
+        message = (
+            "The dates run across the table. Give each date a line, with a column for the date."
+        )
+        problems.append(dated[0].problem(message))
     table.sheet.first.report.blocks += problems
     return not problems
 

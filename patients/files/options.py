@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from datetime import date
+from datetime import datetime
 from enum import StrEnum
 
 from core.errors import Refusal
@@ -91,7 +91,7 @@ class Options:
         if self.time_unit and not Duration.parse(self.time_unit).minutes:
             raise Refusal("The time unit must be longer than nothing, such as 1d.")
         try:
-            date.fromisoformat(self.day_zero or "2020-01-01")
+            datetime.strptime(self.day_zero or "2020-01-01", "%Y-%m-%d")
         except ValueError:
             raise Refusal(f"“{self.day_zero}” is not a date. Write it like 2024-03-01.") from None
 

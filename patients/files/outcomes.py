@@ -41,7 +41,9 @@ def events_of(
         name = table.sheet.title if is_unnamed else column.name
         yield _events(table, ids[lines], column, types or _named(table, name), calendar)
     for column in table.all(Role.OUTCOME):
-        happened = _happened(column.only(ids.index), options)
+        happened = _happened(
+            column.only(ids.index), options, is_daily=bool(time and ids.duplicated().any())
+        )
         if when := table.one(Role.OUTCOME_TIME):
             times = calendar.read(when.only(happened[happened].index), ids, is_span=True)
             yield times.assign(
@@ -80,16 +82,19 @@ def _events(
     return events[types.sound & end.sound & (time.sound[ids.index] if time else True)]
 
 
-def _happened(column: Column, options: Options) -> pd.Series:
-    column.refuse(
-        is_blank(column.cells), "The outcome is missing, which is not the same as no event."
-    )
-    cells = column.cells.map(fold).astype("str")
+def _happened(column: Column, options: Options, *, is_daily: bool) -> pd.Series:
+    cells, blank = column.cells.map(fold).astype("str"), is_blank(column.cells)
+    # A diary may mark only the days with an event.
+    if (
+        not is_daily
+        or cells.isin([word for word, is_event in HAPPENED.items() if not is_event]).any()
+    ):
+        column.refuse(blank, "The outcome is missing, which is not the same as no event.")
     if options.outcome_values:
         happened = cells.isin([fold(value) for value in options.outcome_values])
     else:
         column.block(
-            ~cells.isin(list(HAPPENED)) & column.sound,
+            ~cells.isin(list(HAPPENED)) & ~blank,
             lambda cell: (
                 f"“{cell}” may or may not be an event. Name the outcome values that mean "
                 "one (--outcome-value), or give the column another role."

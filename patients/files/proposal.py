@@ -8,7 +8,7 @@ import pandas as pd
 from patients.data import fold
 from patients.files import headings
 from patients.files.headings import matching
-from patients.files.numbers import MISSING, looks_numeric
+from patients.files.numbers import MISSING, YES_NO, looks_numeric
 from patients.files.options import Role
 from patients.files.sheets import Sheet
 from patients.files.tables import PATIENTS
@@ -40,9 +40,8 @@ class Proposal:
         self.roles = {key: self.roles[key] for key in sheet.columns}
 
     def _find_patient(self) -> None:
-        if not self._key(*PATIENTS) and (
-            key := self._take(Role.PATIENT, self._named(headings.PATIENT))
-        ):
+        candidates = [key for key in self._named(headings.PATIENT) if not self._numbers_lines(key)]
+        if not self._key(*PATIENTS) and (key := self._take(Role.PATIENT, candidates)):
             cells = self.sheet[key].cells
             named = cells != ""
             continued = named & ~named.shift(-1, fill_value=True)
@@ -52,6 +51,13 @@ class Proposal:
         self.ids = self.sheet[self._key(*PATIENTS) or ""].cells
         if self._key(Role.PATIENT_ONCE):
             self.ids = fill_down(self.ids)
+
+    def _numbers_lines(self, key: str) -> bool:
+        """A diary from a database has an `id` for each line, and its patient in another column."""
+        if key != "id" or not self._named(headings.TIME) or self._named(headings.OUTCOME):
+            return False
+        steps = pd.to_numeric(self.sheet[key].cells, errors="coerce").diff().iloc[1:]
+        return len(steps) > 1 and bool((steps == 1).all())
 
     def _lists_patients(self) -> bool:
         if self._key(Role.TIME) or any(map(self.catalogue.is_in_diary, self._free())):
@@ -85,7 +91,9 @@ class Proposal:
         ]
         outcomes = self._named(headings.OUTCOME[:2], two_valued)
         if self.is_single:
-            outcomes += self._named(headings.OUTCOME, two_valued)
+            outcomes += self._named(headings.OUTCOME, two_valued) + self._named((r"outcome",))
+        elif "event" in outcomes and not self._mostly("event", _is_answer):
+            outcomes.remove("event")  # It names the event.
         outcomes = [key for key in outcomes if not self.catalogue.find(key)]
         if not is_long:
             self._take(Role.OUTCOME, outcomes)
@@ -208,6 +216,10 @@ class Proposal:
 
     def _rest(self, role_of: Callable[[str], Role]) -> None:
         self.roles |= {key: role_of(key) for key in self._free()}
+
+
+def _is_answer(cell: str) -> bool:
+    return fold(cell) in YES_NO or looks_numeric(cell)
 
 
 def fill_down(cells: pd.Series) -> pd.Series:

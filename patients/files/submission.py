@@ -21,7 +21,7 @@ from patients.files.packing import File
 from patients.files.problems import Column, FilesRefused, Problem, Report, in_order
 from patients.files.tables import Table
 from patients.files.units import split_heading, standard
-from patients.files.values import numbers_in_unit, read_texts
+from patients.files.values import numbers_in_unit, read_texts, units_in_cells
 from patients.files.variables import LONGEST_NAME, check_names
 
 MOST_READINGS = 10_000_000
@@ -77,7 +77,7 @@ class Submission:
 
         progress(0.5, "Checking patients and values.")
         self._ids = self._patients_by_table(used)
-        cells = [each for table in self._ids for each in self._cells(table)]
+        cells = [self._with_units(each) for table in self._ids for each in self._cells(table)]
         self._find_variables(cells)
         cells = [each for each in cells if each.info]
         for table, ids in self._ids.items():
@@ -158,6 +158,13 @@ class Submission:
             for name, cells in value.cells[given].groupby(spelled):
                 units = unit_column.cells[cells.index] if unit_column else None
                 yield Cells(table, name, value.holding(cells), False, units)
+
+    def _with_units(self, cells: Cells) -> Cells:
+        described = cells.table.described.get(cells.name, {})
+        kind = self.catalogue.settled_type(cells.name) or described.get("type")
+        if cells.units is None and kind in (None, Type.NUMBER):
+            cells.column, cells.units = units_in_cells(cells.column, is_number=bool(kind))
+        return cells
 
     def _find_variables(self, cells: list[Cells]) -> None:
         together: dict[tuple[str, bool], list[Cells]] = defaultdict(list)

@@ -70,6 +70,14 @@ def split_heading(heading: str) -> tuple[str, str]:
     return heading, ""
 
 
+def split_cell(cell: str) -> tuple[str, str]:
+    """“38.5 °C” and “95%” are a number and a unit. Stage “2c” is not."""
+    match = re.fullmatch(r"([-+]?[\d.,]*\d) ?(%|°[CF]|(?<= )\S{2,})", cell)
+    if match and standard(match[2]) in SPELLINGS:
+        return match[1], standard(match[2])
+    return cell, ""
+
+
 def convert(numbers: Floats, unit: str, target: str, variable: str) -> Floats | None:
     """`None` where the units are of different kinds."""
     if same_unit(unit, target):

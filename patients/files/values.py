@@ -6,10 +6,21 @@ import pandas as pd
 from patients.data import Type, VariableInfo, fold, format_number
 from patients.files.numbers import MISSING, YES_NO, read_numbers
 from patients.files.problems import Column
-from patients.files.units import SCALES, convert, standard
+from patients.files.units import SCALES, convert, split_cell, standard
 
 # "None" is the lowest grade of many a scale.
 NO_TEXT = MISSING - {"none"}
+
+
+def units_in_cells(column: Column, *, is_number: bool) -> tuple[Column, pd.Series | None]:
+    """The numbers apart from their units, if the variable is a number or most cells have one."""
+    distinct = column.cells.drop_duplicates()
+    split = {cell: split_cell(cell) for cell in distinct[distinct.str.contains(r"\d[ %°]")]}
+    units = {cell: unit for cell, (_, unit) in split.items() if unit}
+    if not units or (not is_number and 2 * len(units) < len(distinct)):
+        return column, None
+    numbers = column.cells.map({cell: split[cell][0] for cell in units}).fillna(column.cells)
+    return column.holding(numbers.astype("str")), column.cells.map(units).fillna("")
 
 
 def numbers_in_unit(

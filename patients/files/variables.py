@@ -47,7 +47,11 @@ class Catalogue:
         return bool((info := self.find(name)) and not info.is_attribute)
 
     def settled_type(self, name: str) -> Type | None:
-        return info.type if (info := self.find(name)) else self.options.type_of(name)
+        """As it is stored, chosen or declared."""
+        key = self.key_of(name)
+        info = None if key in self._untyped else self.variables.get(key)
+        chosen = None if self.find(name) else self.options.type_of(name)
+        return chosen or (info.type if info else None)
 
     def declare(self, sheet: Sheet) -> None:
         """Take in `variables.csv`. An empty cell leaves what is stored."""

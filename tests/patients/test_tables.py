@@ -191,6 +191,11 @@ def test_study_days_count_from_each_patients_start():
     [
         ("id,cycle,pain\nA,1,1\nA,2,2\n", "--time-unit"),
         ("id,date,pain\nA,45352,1\n", "--day-zero"),
+        ("id,date,pain\nA,1.3,1\nA,13.3,1\n", "--time-unit"),
+        ("id,date,pain\nA,2024,1\nA,2025,1\n", "--time-unit"),
+        ("id,who,day,pain\n1,A,0,1\n2,A,1,1\n3,B,0,1\n", "NAME=patient"),
+        ("id,fever,outcome\nA,1,home\nB,0,icu\nC,0,dead\n", "--outcome-value"),
+        ("id,2024-03-01,2024-03-02\nA,1,2\n", "a column for the date"),
         ({"d.csv": "id,day,pain\nA,1,1\n", "events.csv": "id,date\nA,2024-03-01\n"}, "--day-zero"),
         ("id,date,pain\nA,13/03/2024,1\nA,03/14/2024,1\n", "--date-order"),
         ("id,size,days,status\nA,1,30,1\nB,2,40,2\n", "--outcome-value"),
@@ -254,6 +259,20 @@ def test_two_overlapping_exports_sent_together_double_nothing():
     march = "id,date,dose\nA,2024-03-01,400\nA,2024-03-01,400\n"
     found = readings({"march.csv": march, "april.csv": march + "A,2024-04-01,200\n"})
     assert [dose for *_, dose in found] == [400, 400, 200]
+
+
+def test_a_unit_in_every_cell_still_makes_a_number():
+    table = "id,day,temp,spo2,stage\nA,0,38.5 °C,95%,2c\nA,1,104 °F,88%,3c\nA,2,37°C,,\n"
+    assert [value for *_, value in readings(table)] == [38.5, 95, "2c", 40, 88, "3c", 37]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "kind"),
+    [("event", "admission", "admission"), ("admitted", "yes", "admitted")],
+)
+def test_a_diary_may_mark_only_the_days_with_an_event(heading, cell, kind):
+    table = f"id,date,pain,{heading}\nA,2024-03-01,1,\nA,2024-03-02,9,{cell}\n"
+    assert (events(table), len(readings(table))) == ([("A", "2024-03-02", kind)], 2)
 
 
 def test_units_in_a_column_or_a_heading_are_converted_or_refused():
