@@ -235,6 +235,8 @@ class Submission:
         if len(frames) > 1:
             numbered = pd.concat(frame.assign(repeat=repeats(frame)) for frame in frames)
             frames = [numbered.drop_duplicates([*SAME_LINE, "repeat"])]
+            if doubles := len(numbered) - len(frames[0]):
+                self.report.skipped["Readings that another of these files holds too"] = doubles
         return _joined(frames, READING)
 
     def _diary(self, table: Table, cells: list[Cells]) -> pd.DataFrame:

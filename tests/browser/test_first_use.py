@@ -12,6 +12,7 @@ def test_from_upload_to_an_edited_rule_that_is_there_after_a_reload(browser, sit
     page.get_by_label("Files", exact=True).set_input_files(
         list(write_files(tmp_path / "ward", ward_files()).iterdir())
     )
+    page.get_by_role("button", name="Read the files").click()
     page.get_by_role("button", name="Import", exact=True).click()
     answer = page.get_by_role("heading", level=1)
     expect(answer).to_contain_text("40 patients, 3,610 readings and 20 events")

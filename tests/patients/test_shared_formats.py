@@ -31,7 +31,7 @@ def test_mimic():
     ("path", "options", "patients", "readings"),
     [
         ("fhir/synthea", {}, 2, 95),
-        ("fhir/hl7-examples", {}, 3, 23),
+        ("fhir/hl7-examples", {}, 3, 21),  # Two of its 23 values stand in two files.
         ("redcap/repeating-instruments", {}, 2, 8),
         ("pro-ctcae", {"time_unit": "21d"}, 140, 4200),
     ],
