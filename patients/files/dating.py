@@ -16,7 +16,7 @@ from patients.files.tables import DATES, Table
 from patients.files.times import proven_orders, read_times
 
 DAY_ZERO = "2020-01-01"
-COUNT = r"(?i)(?:day ?|tag ?|d)?(-?\d{1,6}(?:[.,]\d+)?)"
+COUNT = r"(?i)(?:day ?|tag ?|d)?-?\d{1,6}(?:[.,]\d+)?"
 MINUTES = {
     "days?|tage?": DAY,
     "weeks?|wochen?": 7 * DAY,
@@ -56,20 +56,10 @@ class Calendar:
 
     def of_lines(self, table: Table, column: Column | None, ids: pd.Series) -> pd.DataFrame:
         """The times of the lines that `ids` has. A table with no dates is all on day 0."""
+        clock = table.one(Role.CLOCK) if table.one(Role.TIME) in (column, None) else None
         column = (column or table.sheet.constant("day", "0")).only(ids.index)
-        if clock := table.one(Role.CLOCK):
-            times = clock.cells[ids.index]
-            days = column.cells.str.replace(r"[T ]00:00(:00)?$", "", regex=True)
-            # A study day takes its clock time as a share of the day.
-            is_count = days.str.fullmatch(r"-?\d{1,6}")
-            shares = pd.to_timedelta(
-                times.mask(times.str.count(":") == 1, times + ":00"), errors="coerce"
-            ) / pd.Timedelta(days=1)
-            counts = (
-                (pd.to_numeric(days.where(is_count)) + shares).map("{:.8f}".format).astype("str")
-            )
-            joined = (days + " " + times).mask(is_count & shares.notna(), counts)
-            column = column.holding(joined.mask(is_blank(times), column.cells))
+        if clock:
+            column = column.holding(_with_clock(column.cells, clock.cells[ids.index]))
         return self.read(column, ids)
 
     def check_anchor(self, cohort_is_dated: bool) -> None:
@@ -98,9 +88,9 @@ class Calendar:
 
     def _counted(self, column: Column, ids: pd.Series, is_span: bool) -> Column:
         """The column with a date for each count."""
-        text = column.cells.str.replace(f"^{COUNT[4:]}$", r"\1", regex=True, case=False)
         is_count = column.cells.str.fullmatch(COUNT)
-        counts = text.where(is_count).str.replace(",", ".").astype(float)
+        numbers = column.cells.where(is_count).str.replace(r"^[A-Za-z ]+", "", regex=True)
+        counts = numbers.str.replace(",", ".").astype(float)
         column.refuse(
             ~is_count & ~is_blank(column.cells),
             lambda cell: f"“{cell}” is no study day, as the rest of its column is.",
@@ -123,10 +113,9 @@ class Calendar:
             )
         seconds = (minutes * 60).round().where(minutes.abs() < 10**8)
         codes, walls = pd.factorize(starts + pd.to_timedelta(seconds, unit="s"))
-        if self.clock.is_intraday and not self.options.day_zero:  # No hour is lost to summer time.
-            dates = walls.strftime("%Y-%m-%dT%H:%M:%SZ" if self.unanchored else "%Y-%m-%dT%H:%M:%S")
-        else:
-            dates = walls.strftime("%Y-%m-%dT%H:%M:%S")
+        # Counted in UTC, hours from a made-up date lose none to summer time.
+        zone = "Z" if self.clock.is_intraday and column in self.unanchored else ""
+        dates = walls.strftime(f"%Y-%m-%dT%H:%M:%S{zone}")
         cells = pd.Series(np.array([*dates, None], dtype=object)[codes], counts.index, "str")
         return column.holding(cells.fillna(column.cells))
 
@@ -148,6 +137,16 @@ class Calendar:
             )
             self.report.blocks.append(column.problem(message))
         return DAY
+
+
+def _with_clock(dates: pd.Series, times: pd.Series) -> pd.Series:
+    """A study day takes its time of day as a share of the day."""
+    days = dates.str.replace(r"[T ]00:00(:00)?$", "", regex=True)
+    with_seconds = times.mask(times.str.count(":") == 1, times + ":00")
+    shares = pd.to_timedelta(with_seconds, errors="coerce") / pd.Timedelta(days=1)
+    counts = pd.to_numeric(days.where(days.str.fullmatch(r"-?\d{1,6}"))) + shares
+    joined = (days + " " + times).mask(counts.notna(), counts.map("{:.8f}".format).astype("str"))
+    return joined.mask(is_blank(times), dates)
 
 
 def is_blank(cells: pd.Series) -> pd.Series:

@@ -24,11 +24,8 @@ def events_of(
     table: Table, ids: pd.Series, calendar: Calendar, options: Options
 ) -> Iterator[pd.DataFrame]:
     """Frames of `patient`, `time`, `timed`, `type` and `end`, without the faulty lines."""
-    types, time, dates = (
-        table.one(Role.EVENT_TYPE),
-        table.one(Role.TIME),
-        table.all(Role.EVENT_DATE),
-    )
+    types, time = table.one(Role.EVENT_TYPE), table.one(Role.TIME)
+    dates = table.all(Role.EVENT_DATE)
     is_diary = bool(table.all(Role.READING, Role.VALUE))
     if types and time and not dates:
         lines = ~is_blank(types.cells[ids.index]) if is_diary else slice(None)
@@ -41,26 +38,27 @@ def events_of(
         name = table.sheet.title if is_unnamed else column.name
         yield _events(table, ids[lines], column, types or _named(table, name), calendar)
     for column in table.all(Role.OUTCOME):
-        happened = _happened(
-            column.only(ids.index), options, is_daily=bool(time and ids.duplicated().any())
+        yield from _outcomes(table, column.only(ids.index), ids, calendar, options)
+
+
+def _outcomes(
+    table: Table, column: Column, ids: pd.Series, calendar: Calendar, options: Options
+) -> Iterator[pd.DataFrame]:
+    time, when = table.one(Role.TIME), table.one(Role.OUTCOME_TIME)
+    happened = _happened(column, options, is_daily=bool(time and ids.duplicated().any()))
+    whose, types = ids[happened], _named(table, column.name)
+    if when:
+        times = calendar.read(when.only(whose.index), whose, is_span=True)
+        events = times.assign(patient=whose, type=types.cells[whose.index])
+        yield events.assign(end=pd.Series(dtype=times["time"].dtype))[when.sound[whose.index]]
+    elif time and happened.groupby(ids).nunique().max() == 1 and whose.duplicated().any():
+        message = (
+            "The outcome is the same on all of a patient's lines, so they do not say when it "
+            f"happened. Give the column with its date {in_words(Role.OUTCOME_TIME)}."
         )
-        if when := table.one(Role.OUTCOME_TIME):
-            times = calendar.read(when.only(happened[happened].index), ids, is_span=True)
-            yield times.assign(
-                patient=ids,
-                type=column.name[:LONGEST_NAME],
-                end=pd.Series(dtype=times["time"].dtype),
-            )[when.sound[times.index]]
-        elif (
-            time and happened.groupby(ids).nunique().max() == 1 and ids[happened].duplicated().any()
-        ):
-            message = (
-                "The outcome is the same on all of a patient's lines, so they do not say when it "
-                f"happened. Give the column with its date {in_words(Role.OUTCOME_TIME)}."
-            )
-            column.report.blocks.append(column.problem(message))
-        else:
-            yield _events(table, ids[happened], time, _named(table, column.name), calendar)
+        column.report.blocks.append(column.problem(message))
+    else:
+        yield _events(table, whose, time, types, calendar)
 
 
 def _named(table: Table, name: str) -> Column:
@@ -70,10 +68,8 @@ def _named(table: Table, name: str) -> Column:
 def _events(
     table: Table, ids: pd.Series, time: Column | None, types: Column, calendar: Calendar
 ) -> pd.DataFrame:
-    types, end = (
-        types.only(ids.index),
-        (table.one(Role.EVENT_END) or table.sheet[""]).only(ids.index),
-    )
+    types = types.only(ids.index)
+    end = (table.one(Role.EVENT_END) or table.sheet[""]).only(ids.index)
     check_names(types, "type")
     events = calendar.of_lines(table, time, ids).assign(
         patient=ids, type=types.cells, end=calendar.read(end, ids, is_end=True)["time"]
@@ -85,10 +81,8 @@ def _events(
 def _happened(column: Column, options: Options, *, is_daily: bool) -> pd.Series:
     cells, blank = column.cells.map(fold).astype("str"), is_blank(column.cells)
     # A diary may mark only the days with an event.
-    if (
-        not is_daily
-        or cells.isin([word for word, is_event in HAPPENED.items() if not is_event]).any()
-    ):
+    says_no = cells.isin([word for word, is_event in HAPPENED.items() if not is_event]).any()
+    if says_no or not is_daily:
         column.refuse(blank, "The outcome is missing, which is not the same as no event.")
     if options.outcome_values:
         happened = cells.isin([fold(value) for value in options.outcome_values])

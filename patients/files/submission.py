@@ -249,7 +249,9 @@ class Submission:
             len(ids) - values.index.append(_faulty(c.column for c in cells)).nunique()
         )
         # A line whose outcome is faulty would pass for one with no event.
-        values = values[~values.index.isin(_faulty(table.all(Role.TIME, Role.OUTCOME)))]
+        values = values[
+            ~values.index.isin(_faulty(table.all(Role.TIME, Role.OUTCOME, Role.OUTCOME_TIME)))
+        ]
         lines = dated.loc[values.index]
         frame = values.assign(**{name: lines[name].array for name in DATED})
         return _joined([frame], READING).dropna(subset="time")

@@ -275,6 +275,19 @@ def test_a_diary_may_mark_only_the_days_with_an_event(heading, cell, kind):
     assert (events(table), len(readings(table))) == ([("A", "2024-03-02", kind)], 2)
 
 
+def test_an_outcome_that_nobody_had_gives_no_event():
+    assert events("id,ecog,survival_days,status\nA,2,10,0\nB,0,40,0\n") == []
+
+
+def test_an_event_with_no_date_does_not_leave_its_patient_looking_well():
+    table = "id,ecog,survival_days,status\nA,2,,1\nB,0,40,0\n"
+    assert [patient for patient, *_ in readings(table, leave_out=True)] == ["B"]
+
+
+def test_a_study_day_takes_a_time_of_day():
+    assert readings("id,day,time,pulse\nA,1,8:30,70\n", step="1h")[0][1] == "2020-01-02 08:30"
+
+
 def test_units_in_a_column_or_a_heading_are_converted_or_refused():
     stored = Stored({"temperature": VariableInfo("temperature", unit="°C", id=1)})
     long = "id,day,test,value,unit\nA,0,temperature,100.4,°F\nA,1,temperature,37.25,Cel\n"
