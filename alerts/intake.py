@@ -18,7 +18,7 @@ from alerts.watching import Watch
 from core.errors import Refusal
 from core.rights import OPERATOR, RIGHTS, Actor, Right, require
 from patients import bulk
-from patients.loading import load_variables
+from patients.loading import load_aliases, load_variables
 from patients.models import Cohort, Import, Patient, Reading
 from rules.language.structure import Level
 
@@ -78,7 +78,7 @@ def post_entries(*, by: Actor, cohort: Cohort, lines: Sequence[object]) -> Recei
     if len(lines) > MOST_LINES:
         raise Refusal(f"Nothing was stored. Send at most {MOST_LINES:,} lines in one call.")
     variables = load_variables(cohort)
-    read = read_lines(lines, variables, cohort.clock, timezone.now())
+    read = read_lines(lines, variables, load_aliases(cohort), cohort.clock, timezone.now())
     call = _Call(Watch(begin_call(by, cohort), variables), read)
     receipt = call.take()
     transaction.set_rollback(not call.brought_news)

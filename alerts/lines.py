@@ -41,12 +41,19 @@ class Line:
 
 
 def read_lines(
-    sent: Sequence[object], variables: Mapping[str, VariableInfo], clock: Clock, now: datetime
+    sent: Sequence[object],
+    variables: Mapping[str, VariableInfo],
+    aliases: Mapping[str, str],
+    clock: Clock,
+    now: datetime,
 ) -> list[Line]:
     """Leaves out a line whose value is null or blank, which is a question not answered."""
     records = [each if isinstance(each, Mapping) else {"line": each} for each in sent]
     times = read_times({_text(record.get("time")) for record in records}, clock, now)
     diary = {name_key(name): info for name, info in variables.items() if not info.is_attribute}
+    diary |= {
+        key: diary[name_key(name)] for key, name in aliases.items() if name_key(name) in diary
+    }
     lines = []
     for index, record in enumerate(records):
         given = record.get("value", ...)

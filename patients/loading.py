@@ -37,7 +37,7 @@ def load_variables(cohort: Cohort) -> dict[str, VariableInfo]:
 
 def load_aliases(cohort: Cohort) -> dict[str, str]:
     """From the `name_key` of each spelling that was merged away to its variable's name."""
-    spellings = cohort.variables.values_list("name", "aliases")
+    spellings = cohort.variables.exclude(aliases=[]).values_list("name", "aliases")
     return {name_key(alias): name for name, aliases in spellings for alias in aliases}
 
 

@@ -199,7 +199,6 @@ def imported(ward):
     files_imported.disconnect(listen)
 
 
-@pytest.mark.xfail(strict=True, reason="import_files does not send files_imported yet")
 def test_an_import_tells_the_released_rules(ward):
     import_diary(ward, ("P30", 0, "temperature", 39))
     assert ward.open == [("P30", "call")]
