@@ -105,6 +105,8 @@ def _restore_variables(source: Import) -> None:
 
 
 def _unneeded(records: Records) -> Records:
+    unneeded = records
     for relation in relations_from_above(records.model):
-        records = records.exclude(pk__in=pointing_at(records, relation).values(relation.field.name))
-    return records
+        needed = pointing_at(records, relation).values(relation.field.name)
+        unneeded = unneeded.exclude(pk__in=needed)
+    return unneeded
