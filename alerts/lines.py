@@ -11,6 +11,7 @@ from core.errors import Refusal
 from patients.clock import Clock
 from patients.data import Type, VariableInfo, fold, format_number, name_key, with_unit
 from patients.files.numbers import YES_NO, typed_number
+from patients.files.units import same_unit
 from patients.files.variables import LONGEST_NAME
 
 LONGEST_TEXT = 10_000
@@ -68,7 +69,7 @@ def read_lines(
             problems.append(time)
         if not (variable := diary.get(name_key(name))):
             problems.append(f"The diary has no variable “{name[:80]}”.")
-        elif (unit := _text(record.get("unit"))) and fold(unit) != fold(variable.unit):
+        elif (unit := _text(record.get("unit"))) and not same_unit(unit, variable.unit):
             problems.append(
                 f"{variable.title} is kept in {variable.unit or 'no unit'}, not in “{unit[:80]}”."
             )
@@ -85,6 +86,8 @@ def read_lines(
 
 def read_value(given: object, variable: VariableInfo) -> float | str:
     if variable.type is not Type.NUMBER:
+        if isinstance(given, bool):
+            return "yes" if given else "no"
         if not 0 < len(text := _text(given)) <= LONGEST_TEXT:
             raise Refusal(f"{variable.title} takes text of at most {LONGEST_TEXT:,} characters.")
         return text

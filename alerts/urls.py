@@ -11,6 +11,7 @@ urlpatterns = [
     path("cohorts/<cohort:name>/not-reporting/", cohorts.not_reporting, name="not-reporting"),
     path("cohorts/<cohort:name>/releases/", cohorts.releases, name="releases"),
     path("cohorts/<cohort:name>/alert-settings/", cohorts.alert_settings, name="alert-settings"),
+    path("cohorts/<cohort:name>/export-alerts/", cohorts.export, name="export-alerts"),
     path("rule-sets/<int:pk>/performance/", cohorts.performance, name="performance"),
     path("targets/<int:pk>/", cohorts.target, name="target"),
 ]

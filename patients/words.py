@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from patients.data import Integers, fold
+from patients.files.numbers import YES_NO
 from patients.table import Table
 
 WORD = re.compile(r"[^\W_]+")
+# A single letter may as well be a grade or a stage.
+ANSWERS = {word: answer for word, answer in YES_NO.items() if len(word) > 1}
 
 
 def words_of(text: str) -> list[str]:
@@ -45,8 +48,10 @@ class TextIndex:
         return [n for n in texts if wanted in f" {' '.join(WORD.findall(self.folded[n]))} "]
 
     def equal_to(self, category: str) -> list[int]:
+        """An app's “Ja” or “true” is the “yes” of an imported file."""
         wanted = fold(category)
-        return [number for number, text in enumerate(self.folded) if text == wanted]
+        spellings = {wanted} | {word for word in ANSWERS if ANSWERS[word] == ANSWERS.get(wanted)}
+        return [number for number, text in enumerate(self.folded) if text in spellings]
 
     def readings_of(self, texts: Iterable[int]) -> Integers:
         """Where these texts stand in `row` and `code`."""

@@ -3,6 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
+from django.http import FileResponse
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, status
 from rest_framework.decorators import action
@@ -10,9 +12,11 @@ from rest_framework.generics import get_object_or_404
 from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import DictField, IntegerField
 
 from alerts import configuring, releases, silence
 from alerts.api import serializers
+from alerts.exporting import export_alerts
 from alerts.intake import Receipt, post_entries
 from alerts.models import Policy, Target
 from alerts.performance import Performance, performance_of
@@ -20,6 +24,8 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.errors import Refusal
 from core.rights import Right, require
+from patients.bundles import entries_in
+from patients.import_pages import download
 from patients.models import NAME_PATTERN, Cohort
 from patients.serializers import PatientSerializer
 from rules.api import answers
@@ -38,6 +44,14 @@ class LinesParser(JSONParser):
             raise Refusal("The JSON is nested too deeply.") from None
 
 
+class BundleParser(LinesParser):
+    media_type = "application/fhir+json"
+
+
+class BundleReceipt(describing(Receipt)):  # type: ignore[misc]
+    skipped = DictField(child=IntegerField(), help_text="What is no entry, counted by reason.")
+
+
 class LiveCohorts(CohortViewSet):
     model = Cohort
     lookup_field = "name"
@@ -54,6 +68,22 @@ class LiveCohorts(CohortViewSet):
         if not isinstance(lines, list):
             raise Refusal('Send a JSON list of {"patient", "time", "variable", "value"}.')
         return Response(asdict(post_entries(by=self.user, cohort=cohort, lines=lines)))
+
+    @extend_schema(request=OpenApiTypes.OBJECT, responses=BundleReceipt)
+    @action(detail=True, methods=["post"], parser_classes=[LinesParser, BundleParser])
+    def bundles(self, request: Request, name: str) -> Response:
+        """The readings of a FHIR R4 Bundle, as entries."""
+        require(self.user, Right.POST_ENTRIES)
+        cohort = get_object_or_404(self.user.cohorts.all(), name=name)
+        entries = entries_in(request.data, cohort)
+        receipt = post_entries(by=self.user, cohort=cohort, lines=entries.lines)
+        return Response(asdict(receipt) | {"skipped": entries.skipped})
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.BINARY})
+    @action(detail=True, url_path="export-alerts")
+    def export_alerts(self, request: Request, name: str) -> FileResponse:
+        """All the cohort's alerts, live and silent, as CSV."""
+        return download(f"{name}-alerts.csv", export_alerts(by=self.user, cohort=self.get_object()))
 
     @extend_schema(responses=describing(releases.Release)(many=True))
     @action(detail=True)

@@ -4,11 +4,12 @@ from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Max, Q
-from django.http import HttpResponse
+from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from alerts import configuring, silence
+from alerts.exporting import export_alerts
 from alerts.models import Policy, Target
 from alerts.pages.forms import PolicyForm, RollBackForm, TargetForm
 from alerts.performance import modes_of, performance_of
@@ -17,6 +18,7 @@ from core.forms import SignedInRequest, cleaned, showing_refusal
 from core.rights import Right, require
 from evaluation.frozen import open_study
 from patients.clock import Duration
+from patients.import_pages import download
 from patients.views import PATIENTS_PER_PAGE, cohort_for
 from rules.models import RELEASED, State
 from rules.pages.presenters import rule_set_for
@@ -107,3 +109,9 @@ def target(request: SignedInRequest, pk: int) -> HttpResponse:
         configuring.send_trial(by=request.user, target=target)
         messages.info(request, "A trial is on its way. Reload this page to see whether it arrived.")
     return redirect("alert-settings", target.cohort.name)
+
+
+@require_POST
+def export(request: SignedInRequest, name: str) -> FileResponse:
+    alerts = export_alerts(by=request.user, cohort=cohort_for(request, name))
+    return download(f"{name}-alerts.csv", alerts)

@@ -46,6 +46,7 @@ document.addEventListener("submit", (event) => {
   form.ariaBusy = "true";
   if (submitter?.dataset.busy) submitter.textContent = submitter.dataset.busy;
   addEventListener("pageshow", release, { once: true });
+  if (!submitter?.dataset.busy) setTimeout(release, 3000); // A download leaves the page as it is.
 });
 
 document.querySelector("[data-print]")?.addEventListener("click", () => print());

@@ -1,13 +1,19 @@
-"""Undoing and merging, beside live alerts."""
+"""Where imports and exports meet live alerts."""
+
+import csv
+import json
 
 import pytest
 
 from core.errors import Refusal
 from core.rights import OPERATOR
+from evaluation.actions import create_study
 from patients.curating import merge_variables
 from patients.importing import import_files
 from patients.undoing import undo_import
+from tests.alerts.ward import Ward
 from tests.cohorts import make_files
+from tests.patients.test_fhir import bundle, observation
 
 
 def test_a_device_may_still_send_a_spelling_that_was_merged_away(unwatched):
@@ -25,3 +31,54 @@ def test_an_import_that_raised_an_alert_is_not_undone(ward):
     with pytest.raises(Refusal, match="rest on this data"):
         undo_import(by=OPERATOR, source=ward.cohort.imports.first())
     assert ward.open == [("P30", "call")]
+
+
+@pytest.mark.parametrize("answer", ["Ja", "TRUE", True])
+def test_a_live_yes_fires_however_it_is_spelled(cohort, clock, member, answer):
+    import_files(by=OPERATOR, name="ward", files=make_files([("P01", 0, "chills", "yes")]))
+    ward = Ward(create_study(by=OPERATOR, cohort=cohort), clock, member)
+    ward.release('if chills = "yes" then visit')
+    ward.report(chills=answer)
+    assert ward.open == [("P30", "visit")]
+
+
+@pytest.mark.parametrize(
+    ("reading", "consequence", "problems"),
+    [
+        ({"value": 104.2, "unit": "[degF]"}, "emergency", 0),
+        ({"value": 41, "unit": "Cel", "comparator": ">"}, "call", 1),
+        ({"value": 312, "unit": "K"}, "call", 1),
+    ],
+)
+def test_a_bundle_alerts_and_a_faulty_reading_in_it_asks_a_nurse(
+    ward, api, reading, consequence, problems
+):
+    time, more = ward.clock.now.isoformat(), dict(reading)
+    sent = bundle(
+        observation("8310-5", more.pop("value"), more.pop("unit"), time=time, **more),
+        observation("8867-4", 80, "/min", time=time),
+    )
+    for _ in range(2):
+        receipt = (
+            api(ward.device)
+            .post(
+                "/api/v1/cohorts/ward/bundles/",
+                json.dumps(sent),
+                content_type="application/fhir+json",
+            )
+            .json()
+        )
+        assert (receipt["consequence"], len(receipt["problems"])) == (consequence, problems)
+    assert receipt["skipped"] == {"heart_rate: not a variable of this cohort": 1}
+    assert ward.open == [("P01", consequence)]
+
+
+def test_alerts_are_exported_with_text_as_text_and_not_to_a_nurse(ward, api, pages, member):
+    ward.post(ward.lines("=1+1", temperature=40.5))
+    url = "/api/v1/cohorts/ward/export-alerts/"
+    exported = api(member("scientist")).get(url).getvalue()
+    [row] = csv.DictReader(exported.decode("utf-8-sig").splitlines(keepends=True))
+    assert (row["patient"], row["consequence"], row["closed_at"]) == ("'=1+1", "emergency", "")
+    assert row["rules"].count("if temperature") == 2
+    assert pages(member("scientist")).post("/cohorts/ward/export-alerts/").getvalue() == exported
+    assert api(ward.nurse).get(url).status_code == 403

@@ -199,7 +199,7 @@ def test_a_bundle_becomes_entries_in_the_cohorts_variables_and_units(cohort):
         observation("8310-5", 102.2, "[degF]"), observation("8310-5", 101.3, "Cel"), ANSWERS
     )
     entries = entries_in(sent, cohort)
-    fever = {"patient": "P01", "time": "2024-03-01T08:00:00+00:00", "variable": "temperature"}
+    fever = {"patient": "P01", "time": "2024-03-01T08:00:00Z", "variable": "temperature"}
     assert entries.lines == [
         fever | {"value": 39},
         fever | {"value": 101.3},
