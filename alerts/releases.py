@@ -17,6 +17,8 @@ from rules.language.sentences import Speaker
 from rules.models import RELEASED, RuleSet, State, Transition, Version
 from rules.signoff import move, needs_reason
 
+ROLLED_BACK = "Rolled back."
+
 
 @dataclass(frozen=True)
 class RuleInWords:
@@ -80,16 +82,24 @@ def previous_release(cohort: Cohort) -> RuleSet | None:
 
 @transaction.atomic
 def roll_back(*, by: User, cohort: Cohort, to: int | None = None, reason: str = "") -> RuleSet:
-    """`to` is the rule set that the user expects, so that a repeat does not go forth again."""
+    """`to` is the rule set that the user expects, so that a repeat does not go forth again.
+
+    Straight after going back, it must be given.
+    """
     require(by, Right.SIGN_OFF, cohort.pk)
     cohort.lock()
     if not (previous := previous_release(cohort)):
         raise Refusal("No other rules have been live in this cohort.")
+    live = Transition.objects.filter(
+        version__rule_set__cohort=cohort, version__rule_set__state=State.LIVE, state=State.LIVE
+    )
+    if to is None and (last := live.order_by("pk").last()) and last.reason.startswith(ROLLED_BACK):
+        raise Conflict(f"This is rolled back already. To undo that, send “to”: {previous.pk}.")
     if to not in (None, previous.pk):
         raise Conflict(f"Meanwhile, the release has changed. The previous one is now {previous}.")
     # A reason of ours must not stand in for the one that dropping a safety net takes.
     if reason.strip() or not needs_reason(previous.latest(), State.LIVE):
-        reason = f"Rolled back. {reason}"
+        reason = f"{ROLLED_BACK} {reason}"
     move(by=by, rule_set=previous, to=State.LIVE, reason=reason)
     return previous
 

@@ -55,6 +55,7 @@ def test_going_back_is_one_step_and_open_alerts_stay(ward, api, member):
     assert api(ward.nurse).post(ROLL_BACK).status_code == 403
     assert reviewer.post(ROLL_BACK, {"to": ward.rule_set.pk}).json()["state"] == "live"
     assert reviewer.post(ROLL_BACK, {"to": ward.rule_set.pk}).status_code == 409
+    assert reviewer.post(ROLL_BACK).status_code == 409
     assert RuleSet.objects.get(pk=newer.pk).state == "retired"
     ward.report("P02", temperature=37.2)
     assert ward.open == [("P01", "visit")]
