@@ -103,8 +103,13 @@ def alert(request: SignedInRequest, pk: int) -> HttpResponse:
         return render(
             request, "alerts/changed.html", {"alert": alert}, status=200 if changed else 204
         )
-    words, step = vocabulary_of(alert.cohort), request.POST.get("step")
-    closing = CloseForm(list(words.event_types), data=request.POST if step == "close" else None)
+    words = vocabulary_of(alert.cohort)
+    step = "snooze" if "duration" in request.POST else request.POST.get("step")
+    # All buttons send one form, so what was typed comes back with the page.
+    typed = request.POST.dict()
+    closing = CloseForm(
+        list(words.event_types), data=request.POST if step == "close" else None, initial=typed
+    )
     with showing_refusal(request):
         if closing.is_valid():
             wanted = closing.cleaned_data
@@ -115,8 +120,12 @@ def alert(request: SignedInRequest, pk: int) -> HttpResponse:
             return redirect("worklist")
         if step in STEPS:
             write, form = STEPS[step]
+            note = cleaned(NoteForm(request.POST))["note"]
             write(by=request.user, alert=alert, **cleaned(form(request.POST)))
-            return redirect("worklist" if step == "snooze" and alert.is_snoozed else alert)
+            if note and step in ("snooze", "hand-back"):
+                working.add_note(by=request.user, alert=alert, note=note)
+            if step != "claim" or not (note or typed.get("outcome")):
+                return redirect("worklist" if step == "snooze" and alert.is_snoozed else alert)
     if step:
         alert = alerts_for(request.user, silent=None).get(pk=pk)
     diary = recent_diary(by=request.user, alert=alert)
