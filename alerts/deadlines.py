@@ -1,6 +1,7 @@
 """The sweep that escalates what is overdue. Deadlines are rows, so a restart loses none."""
 
 import logging
+from datetime import timedelta
 
 from django.db import transaction
 from django.utils import timezone
@@ -45,7 +46,7 @@ def _escalate(patient: int) -> None:
         alert.escalated_urgency = max(
             f.level.urgency for f in findings if f.is_due and f.due_at <= cause.now
         )
-        alert.snoozed_until = None
+        alert.snoozed_until, alert.escalate_at = None, cause.now + timedelta.resolution
         reckon(alert, findings)
         alert.activities.create(at=cause.now, what="Escalated: the deadline has passed")
         cause.audit("escalated", alert)

@@ -12,6 +12,7 @@ from core.models import audit
 from core.rights import Actor
 from patients.clock import Duration
 from patients.models import Cohort, Import, Patient
+from rules.language.parser import parse_rule
 from rules.language.sentences import LEVELS
 from rules.language.structure import Level
 
@@ -67,18 +68,19 @@ def add_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> Non
     if not alert and (closed := _keeping_quiet(recent, findings)):
         for finding in findings:
             finding.quiet = True
-        # The app asks the patient to measure all the same, and an abnormal result must be heard.
-        _attach(closed, findings, tests=AskedTest.State.DROPPED)
+        # The app asks the patient to measure all the same, so the test waits like any other.
+        _attach(closed, findings)
         return
     earlier = list(alert.findings.all()) if alert else []
     alert = alert or _new_alert(cause, patient, silent=False)
     before = max((finding.rank for finding in earlier if finding.is_due), default=(-1, False))
     results = {f.reason for f in findings if f.kind == Finding.Kind.TEST}
-    is_raised = any(f.rank > before for f in findings) or results - {f.reason for f in earlier}
+    results -= {f.reason for f in earlier if not f.retracted}
+    is_raised = results or any(f.rank > before for f in findings)
     if is_raised:
         alert.snoozed_until = None
     reckon(alert, [*earlier, *findings])
-    _attach(alert, findings, tests=AskedTest.State.WAITING)
+    _attach(alert, findings)
     if is_raised:
         occasion = Notification.Occasion.RAISED if earlier else Notification.Occasion.OPENED
         what = f"{'Raised' if earlier else 'Opened'}: {LEVELS[alert.level].lower()}"
@@ -100,24 +102,27 @@ def add_silent_findings(cause: Cause, patient: int, findings: Sequence[Finding])
         alert, earlier = None, []
     alert = alert or _new_alert(cause, patient, silent=True)
     reckon(alert, [*earlier, *findings])
-    _attach(alert, findings, tests=None)
+    _attach(alert, findings)
 
 
 def reckon(alert: Alert, findings: Sequence[Finding]) -> None:
     """Save the alert with the highest urgency and the earliest deadline of what is still due.
 
-    It escalates once at each urgency. A test has its own way, so it sets no time to escalate.
+    It escalates once at each urgency, and once for each rule or other reason. A test has its own
+    way, so it sets no time to escalate. Stored deadlines before `escalate_at` have had their turn.
     """
     due = [finding for finding in findings if finding.is_due]
     alert.revision = len(findings)
     alert.urgency = max(finding.level.urgency for finding in due)
     alert.due_at = min(finding.due_at for finding in due)
-    unheard = [
-        finding.due_at
-        for finding in due
-        if finding.level.urgency > alert.escalated_urgency and finding.level is not Level.TEST
+    firsts = {(f.rule or (f.key, f.reason), f.retracted): f for f in reversed(due)}
+    unheard = [f for f in due if f.level.urgency > alert.escalated_urgency] + [
+        f
+        for f in firsts.values()
+        if not f.pk or (alert.escalate_at and f.due_at >= alert.escalate_at)
     ]
-    alert.escalate_at = None if alert.silent else min(unheard, default=None)
+    deadlines = [finding.due_at for finding in unheard if finding.level is not Level.TEST]
+    alert.escalate_at = None if alert.silent else min(deadlines, default=None)
     if alert.snoozed_until and alert.escalate_at:
         alert.snoozed_until = min(alert.snoozed_until, alert.escalate_at)
     alert.save()
@@ -137,18 +142,23 @@ def waiting_tests(alert: Alert) -> list[AskedTest]:
 def _keeping_quiet(closed: list[Alert], findings: Sequence[Finding]) -> Alert | None:
     """The lately closed alert to which these findings add nothing, if there is one.
 
-    Quiet is earned by a rule that someone dealt with: not by a check, a mistyped reading, or a
-    patient whom nobody reached.
+    Quiet is earned by a rule or a result that someone dealt with: not by a check, a missed test or
+    a mistyped reading. It ends when nobody reaches the patient.
     """
     if any(f.kind != Finding.Kind.RULE or f.level is Level.EMERGENCY for f in findings):
         return None
+    unreached = max((each.pk for each in closed if each.outcome == Outcome.UNREACHABLE), default=0)
     dealt_with = [
         finding
         for alert in closed
-        if alert.outcome != Outcome.UNREACHABLE
+        if alert.pk > unreached
         for finding in alert.findings.all()
-        if not (finding.quiet or finding.retracted or finding.kind == Finding.Kind.CHECK)
+        if finding.reported_at
+        and not (finding.quiet or finding.retracted or finding.kind == Finding.Kind.CHECK)
     ]
+    new_rules = {f.rule for f in findings} - {f.rule for f in dealt_with}
+    if dealt_with and any(parse_rule(rule).safety_net for rule in new_rules):
+        return None
     top = max(dealt_with, key=lambda finding: (finding.rank, finding.pk), default=None)
     return top.alert if top and all(finding.rank <= top.rank for finding in findings) else None
 
@@ -157,11 +167,10 @@ def _new_alert(cause: Cause, patient: int, *, silent: bool) -> Alert:
     return Alert(cohort=cause.cohort, patient_id=patient, silent=silent, opened_at=cause.now)
 
 
-def _attach(alert: Alert, findings: Sequence[Finding], tests: str | None) -> None:
-    """`tests` is the state in which the tests that they ask for begin, if they are followed."""
+def _attach(alert: Alert, findings: Sequence[Finding]) -> None:
     for finding in findings:
         finding.alert = alert
     Finding.objects.bulk_create(findings)
-    asking = (finding for finding in findings if finding.level is Level.TEST)
-    if tests:
-        AskedTest.objects.bulk_create(AskedTest(finding=finding, state=tests) for finding in asking)
+    if not alert.silent:
+        asking = (finding for finding in findings if finding.level is Level.TEST)
+        AskedTest.objects.bulk_create(AskedTest(finding=finding) for finding in asking)

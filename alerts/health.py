@@ -5,7 +5,8 @@ from enum import StrEnum
 
 from django.utils import timezone
 
-from alerts.models import Notification, Pulse
+from alerts.models import Notification, Pulse, UnreadLine
+from alerts.silence import LISTED_FOR
 from core.formats import counted
 from core.models import User
 
@@ -48,4 +49,12 @@ def troubles(user: User) -> list[str]:
     )
     if count := stuck.count():
         found.append(f"{counted(count, 'notification')} could not be delivered so far.")
+    nameless = UnreadLine.objects.filter(
+        patient=None, source__at__gt=now - LISTED_FOR, cohort__members=user
+    )
+    if count := nameless.count():
+        found.append(
+            f"{counted(count, 'line')} came with no patient id, unseen by any rule. "
+            "Look under Alerts, Not reporting."
+        )
     return found

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -11,13 +11,15 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from alerts.doubts import Doubts
 from alerts.episodes import Cause, lock_patients
 from alerts.lines import Line, read_lines
-from alerts.models import Correction, Finding, Policy, UnreadLine
+from alerts.models import AskedTest, Correction, Finding, Outcome, Policy, UnreadLine
 from alerts.watching import Watch
 from core.errors import Refusal
 from core.rights import OPERATOR, RIGHTS, Actor, Right, require
 from patients import bulk
+from patients.data import fold
 from patients.loading import load_variables
 from patients.models import Cohort, Import, Patient, Reading
 from rules.language.structure import Level
@@ -40,28 +42,35 @@ class LineProblem:
 
 @dataclass(frozen=True)
 class PatientAnswer:
-    """What one patient's lines led to. `measure` is the variable that a test asks for."""
+    """What one patient's lines led to. `measure` is the variable that a test asks for.
+
+    `quiet` is true when a rule fired and no alert opened, because one was closed lately.
+    """
 
     patient: str
     consequence: Level | None
     instruction: str
     measure: str | None
+    quiet: bool
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """It speaks only of what was sent, and a retry gets the same one.
+    """It speaks only of what was sent. A retry gets the same one, until a test is answered.
 
     `consequence` and `instruction` are the most urgent among `patients`. `watched` is false when
-    no rules are live, so that no consequence does not mean that all is well.
+    no rules are live, so that no consequence does not mean that all is well. `history` counts the
+    accepted lines that are too old to be judged. Lines with `warnings` are stored.
     """
 
     accepted: int
+    history: int
     watched: bool
     consequence: Level | None
     instruction: str
     patients: list[PatientAnswer]
     problems: list[LineProblem]
+    warnings: list[LineProblem]
 
 
 def begin_call(by: Actor, cohort: Cohort) -> Cause:
@@ -72,24 +81,39 @@ def begin_call(by: Actor, cohort: Cohort) -> Cause:
 
 
 @transaction.atomic
-def post_entries(*, by: Actor, cohort: Cohort, lines: Sequence[object]) -> Receipt:
-    """Take `{"patient", "time", "variable", "value"}` lines. A bad one does not stop the rest."""
+def post_entries(
+    *, by: Actor, cohort: Cohort, lines: Sequence[object], typed: bool = False
+) -> Receipt:
+    """Take `{"patient", "time", "variable", "value"}` lines. A bad one does not stop the rest.
+
+    `typed` lines come from a nurse who is shown their faults, so nobody is asked to check them.
+    """
     require(by, Right.POST_ENTRIES, cohort.pk)
     if len(lines) > MOST_LINES:
         raise Refusal(f"Nothing was stored. Send at most {MOST_LINES:,} lines in one call.")
     variables = load_variables(cohort)
     read = read_lines(lines, variables, cohort.clock, timezone.now())
-    call = _Call(Watch(begin_call(by, cohort), variables), read)
+    call = _Call(Watch(begin_call(by, cohort), variables), read, typed)
     receipt = call.take()
     transaction.set_rollback(not call.brought_news)
     return receipt
 
 
 class _Call:
-    def __init__(self, watch: Watch, lines: list[Line]) -> None:
+    def __init__(self, watch: Watch, lines: list[Line], typed: bool) -> None:
         assert watch.cause.source
         self.watch, self.cause, self.source = watch, watch.cause, watch.cause.source
+        self.typed, doubts = typed, Doubts(watch)
+        lines = [
+            replace(line, problem=doubts.of_yes_no(line.variable))
+            if line.is_yes_no and not line.problem
+            else line
+            for line in lines
+        ]
         self.good = [line for line in lines if not line.problem]
+        self.odd = list(doubts.of_categories(self.good))
+        self.stored_now: set[int] = set()
+        self.checks: dict[int, list[Finding]] = defaultdict(list)
         self.bad = [line for line in lines if line.problem]
         self.ids = self._enrol(dict.fromkeys(line.patient for line in lines if line.patient))
         lock_patients(self.ids.values())
@@ -100,22 +124,40 @@ class _Call:
     def take(self) -> Receipt:
         readings, unread = self._store_readings(), self._store_unread()
         changed: dict[int, int] = {}
-        checks: dict[int, list[Finding]] = defaultdict(list)
-        doubtful = [line for line in unread if self._needs_nurse(line)]
+        doubtful = [line for line in unread if self._matters(line)]
         undated = [line for line in doubtful if line.value is not None]
         for patient, step in [
             *((reading["patient_id"], reading["step"]) for reading in readings),
             *((self.ids[line.patient], self.watch.today) for line in undated),
         ]:
             changed[patient] = min(step, changed.get(patient, step))
-        for line in doubtful:
-            values = [{"clause": "Sent, and not stored", "value": line.sent, "holds": True}]
-            checks[self.ids[line.patient]].append(self.cause.check(line.problem, values=values))
+        if not self.typed:
+            self._ask_to_check(doubtful)
         if readings or unread:
             self.brought_news = True
             self.cause.audit("posted", self.source, readings=len(readings), unread=len(unread))
-            self.watch.judge(changed, checks, undated)
+            self.watch.judge(changed, self.checks, undated)
         return self._receipt()
+
+    def _ask_to_check(self, unread: list[Line]) -> None:
+        """An unknown variable comes with every entry, so it is asked about once for a patient."""
+        asked: set[tuple[int, str]] = set()
+        if unknown := {self.ids[line.patient] for line in unread if not line.variable}:
+            earlier = Finding.objects.filter(alert__patient__in=unknown, kind=Finding.Kind.CHECK)
+            heard = earlier.exclude(alert__outcome=Outcome.UNREACHABLE)
+            asked = {(pk, fold(why)) for pk, why in heard.values_list("alert__patient", "reason")}
+        for line in unread:
+            patient, reason = self.ids[line.patient], line.problem
+            if line.name and not line.variable:
+                reason = f"The diary has no variable “{line.name[:80]}”."
+                if (patient, fold(reason)) in asked:
+                    continue
+                asked.add((patient, fold(reason)))
+            values = [{"clause": "Sent, and not stored", "value": line.sent, "holds": True}]
+            self.checks[patient].append(self.cause.check(reason, values=values))
+        for line, reason, is_near in self.odd:
+            if is_near and line.index in self.stored_now and self._matters(line):
+                self.checks[self.ids[line.patient]].append(self.cause.check(reason))
 
     def _enrol(self, codes: Collection[str]) -> dict[str, int]:
         """An id that is new to the cohort becomes a patient, so that its fever alerts."""
@@ -128,8 +170,19 @@ class _Call:
                 ignore_conflicts=True,
             )
             known = known.all()
+            self._check_new_ids()
         ids = dict(known)
         return {code: ids[code] for code in codes}
+
+    def _check_new_ids(self) -> None:
+        everyone = self.cause.cohort.patients.order_by("pk").values_list("pk", "code", "source")
+        spellings: dict[str, str] = {}
+        for patient, code, source in everyone:
+            first = spellings.setdefault(code.casefold(), code)
+            if first != code and source == self.source.pk:
+                check = self.cause.check(f"The new id {code} differs from {first} only in case.")
+                check.source = None  # So the receipt does not tell an app who is a patient.
+                self.checks[patient].append(check)
 
     def _store_readings(self) -> list[dict[str, Any]]:
         held, new = self._held(), []
@@ -142,6 +195,7 @@ class _Call:
             if (*same, repeats[same]) in held:
                 self._note_origin(patient, *held[*same, repeats[same]])
             else:
+                self.stored_now.add(line.index)
                 new.append(
                     {
                         "patient_id": patient,
@@ -214,40 +268,58 @@ class _Call:
         if source and sender == self.source.by_id:
             self.origins.add((patient, source))
 
-    def _needs_nurse(self, line: Line) -> bool:
-        is_history = line.time and line.time.step < self.watch.oldest
-        return bool(line.patient) and not is_history
+    def _is_history(self, line: Line) -> bool:
+        return bool(line.time and line.time.step < self.watch.oldest)
+
+    def _matters(self, line: Line) -> bool:
+        return bool(line.patient) and not self._is_history(line)
+
+    def _is_checked(self, line: Line) -> bool:
+        return self.watch.is_live and not self.typed and self._matters(line)
 
     def _receipt(self) -> Receipt:
+        escalated = Q(test__state__in=[AskedTest.State.ABNORMAL, AskedTest.State.MISSED])
         findings = Finding.objects.filter(
+            Q(answered=False) | escalated,
             source__in={source for _, source in self.origins},
             alert__silent=False,
-            answered=False,
             retracted=False,
         ).select_related("alert")
-        own = [f for f in findings if (f.alert.patient_id, f.source_id) in self.origins]
-        own.sort(key=lambda finding: (finding.rank, bool(finding.instruction)))
+        own = [
+            _follow_up(f) if f.answered else f
+            for f in findings
+            if (f.alert.patient_id, f.source_id) in self.origins
+        ]
+        own.sort(key=lambda finding: (finding.rank, not finding.quiet, bool(finding.instruction)))
         top = {finding.alert.patient_id: finding for finding in own}
         overall = _answer("", own[-1] if own else None)
         return Receipt(
             accepted=len(self.good),
+            history=sum(map(self._is_history, self.good)),
             watched=self.watch.is_live,
             consequence=overall.consequence,
             instruction=overall.instruction,
             patients=[_answer(code, top.get(patient)) for code, patient in self.ids.items()],
             problems=[
-                LineProblem(
-                    line.index, line.problem, self.watch.is_live and self._needs_nurse(line)
-                )
-                for line in self.bad
+                LineProblem(line.index, line.problem, self._is_checked(line)) for line in self.bad
+            ],
+            warnings=[
+                LineProblem(line.index, message, is_near and self._is_checked(line))
+                for line, message, is_near in self.odd
             ],
         )
 
 
+def _follow_up(asking: Finding) -> Finding:
+    """Stands in, unsaved, for what an abnormal or missed test led to."""
+    assert asking.measurement
+    return Finding(alert=asking.alert, kind=Finding.Kind.TEST, consequence=asking.measurement.then)
+
+
 def _answer(patient: str, finding: Finding | None) -> PatientAnswer:
     if not finding:
-        return PatientAnswer(patient, None, "", None)
+        return PatientAnswer(patient, None, "", None, False)
     test = finding.measurement
     return PatientAnswer(
-        patient, finding.level, finding.instruction, test.variable if test else None
+        patient, finding.level, finding.instruction, test.variable if test else None, finding.quiet
     )

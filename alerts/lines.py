@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -38,6 +39,8 @@ class Line:
     value: float | str | None
     problem: str
     sent: str
+    name: str = ""
+    is_yes_no: bool = False
 
 
 def read_lines(
@@ -65,14 +68,17 @@ def read_lines(
             problems.append(
                 f"{variable.title} is kept in {variable.unit or 'no unit'}, not in “{unit[:80]}”."
             )
+            with suppress(Refusal):  # The unit may be the right one, so the value can still alert.
+                value = None if variable.unit else read_value(given, variable)
         else:
             try:
                 value = read_value(given, variable)
             except Refusal as refusal:
                 problems.append(str(refusal))
         when = time if isinstance(time, Time) else None
-        quote = _quote(record) if problems else ""
-        lines.append(Line(index, patient, when, variable, value, " ".join(problems), quote))
+        yes_no, problem = is_yes_no(given), " ".join(problems)
+        quote = _quote(record) if problems or yes_no else ""
+        lines.append(Line(index, patient, when, variable, value, problem, quote, name, yes_no))
     return lines
 
 
@@ -88,6 +94,10 @@ def read_value(given: object, variable: VariableInfo) -> float | str:
     if variable.is_implausible(number):
         raise Refusal(out_of_range(number, variable))
     return number
+
+
+def is_yes_no(given: object) -> bool:
+    return isinstance(given, bool) or (isinstance(given, str) and fold(given) in YES_NO)
 
 
 def out_of_range(number: float, variable: VariableInfo) -> str:

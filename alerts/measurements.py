@@ -1,11 +1,14 @@
 """A `test` consequence waits for its measurement, and then escalates or closes."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import groupby
 
 from django.db.models import Q
 
 from alerts.episodes import Cause, add_findings, end, reckon
+from alerts.lines import Line
 from alerts.models import Alert, AskedTest, Finding, Outcome, span
 from patients.data import name_key
 from patients.features import Feature
@@ -19,11 +22,11 @@ from rules.released import meaning
 State = AskedTest.State
 
 
-def settle_tests(cause: Cause, patients: Collection[int]) -> None:
+def settle_tests(cause: Cause, patients: Collection[int], unstored: Sequence[Line] = ()) -> None:
     """Compare the locked patients' tests with their readings and with the clock.
 
     A test that no longer waits still listens for the late limit: an abnormal result counts even
-    after a normal one, or after its alert was closed.
+    after a normal one, or after its alert was closed. An `unstored` line can only escalate.
     """
     recent = Q(finding__due_at__gt=cause.now - span(cause.policy.late_limit))
     tests = (
@@ -33,30 +36,56 @@ def settle_tests(cause: Cause, patients: Collection[int]) -> None:
     )
     if not tests.exists():
         return
-    tests = tests.select_related("finding__alert").order_by("finding__alert__patient", "pk")
-    speaker = Speaker(load_variables(cause.cohort), Vocabulary(cause.cohort.clock, ()))
-    for patient, own in groupby(tests, key=lambda test: test.finding.alert.patient_id):
-        _settle(cause, patient, own, speaker)
+    tests = tests.select_related("finding__alert__patient").order_by(
+        "finding__alert__patient", "pk"
+    )
+    speaker = _speaker(cause)
+    for patient, own in groupby(tests, key=lambda test: test.finding.alert.patient):
+        lines = [line for line in unstored if line.patient == patient.code]
+        _settle(cause, patient.pk, (_Test(test, speaker) for test in own), lines)
 
 
-def _settle(cause: Cause, patient: int, tests: Iterable[AskedTest], speaker: Speaker) -> None:
+def retract_result(cause: Cause, reading: Reading) -> None:
+    """Call it before a reading is changed: the tests that it made abnormal are judged again."""
+    speaker, patient = _speaker(cause), reading.patient_id
+    for asked in AskedTest.objects.filter(finding__alert__patient=patient, state=State.ABNORMAL):
+        test = _Test(asked, speaker)
+        if test.abnormal_result == reading:
+            asked.state = State.DROPPED
+            asked.save()
+            Finding.objects.filter(
+                alert__patient=patient, reported_at=reading.time, reason=test.alarm(reading.number)
+            ).update(retracted=True)
+
+
+def _speaker(cause: Cause) -> Speaker:
+    return Speaker(load_variables(cause.cohort), Vocabulary(cause.cohort.clock, ()))
+
+
+def _settle(cause: Cause, patient: int, tests: Iterable["_Test"], unstored: list[Line]) -> None:
     following: dict[tuple[str, str], Finding] = {}
     normal: dict[int, str] = {}
     for test in tests:
-        asking, (state, reason) = test.finding, _judge(cause, test, speaker)
-        if state == test.state:
-            continue
-        assert asking.measurement
-        test.state, asking.answered = state, True
-        test.save()
-        asking.save(update_fields=["answered"])
-        if state == State.NORMAL:
-            normal[asking.alert_id] = reason
-            continue
-        then = asking.measurement.then
-        following[reason, then] = cause.finding(
-            Finding.Kind.TEST, then, reason=reason, version_id=asking.version_id, key=asking.key
-        )
+        asked, asking, then = test.asked, test.asking, test.measurement.then
+        reasons: dict[str, datetime | None] = dict.fromkeys(test.alarms_among(unstored))
+        state, reason = test.judge(cause)
+        if state != asked.state:
+            asked.state, asking.answered = state, True
+            asked.save()
+            asking.save(update_fields=["answered"])
+            if state == State.NORMAL:
+                normal[asking.alert_id] = reason
+            else:
+                reasons[reason] = test.abnormal_result.time if test.abnormal_result else None
+        for reason, time in reasons.items():
+            following[reason, then] = cause.finding(
+                Finding.Kind.TEST,
+                then,
+                reason=reason,
+                reported_at=time,
+                version_id=asking.version_id,
+                key=asking.key,
+            )
     if following:
         add_findings(cause, patient, list(following.values()))
     for alert in Alert.objects.filter(pk__in=normal):
@@ -70,42 +99,85 @@ def _settle(cause: Cause, patient: int, tests: Iterable[AskedTest], speaker: Spe
             cause.audit("closed", alert)
 
 
-def _judge(cause: Cause, test: AskedTest, speaker: Speaker) -> tuple[str, str]:
-    """The state that the test should be in, and why."""
-    asking = test.finding
-    assert asking.measurement
-    wanted, abnormal = name_key(asking.measurement.variable), asking.measurement.abnormal
-    name = next((name for name in speaker.variables if name_key(name) == wanted), wanted)
-    title, feature = speaker.title(name), Feature(name)
-    readings = Reading.objects.filter(
-        patient=asking.alert.patient_id, step__gte=asking.step, variable__name=name, set_aside=False
-    )
-    if asking.quiet:  # Earlier results belong to the episode that was closed.
-        readings = readings.filter(source__at__gte=asking.at)
-    results = [(r, r.number) for r in readings.select_related("source") if r.number is not None]
-    for _, number in results:
-        if abnormal.holds(number):  # type: ignore[arg-type]
-            found, limit = speaker.quantity(feature, number), speaker.amount(feature, abnormal)
-            return State.ABNORMAL, f"{title} was measured at {found}, which is {limit}."
-    is_repeat = name in meaning([parse_rule(asking.rule)], speaker.variables)
-    answers = [number for reading, number in results if _follows(reading, asking, is_repeat)]
-    if answers and test.state in (State.WAITING, State.NORMAL):
-        found = speaker.quantity(feature, answers[-1])
-        return State.NORMAL, f"{title} was measured at {found}, which is normal"
-    if test.state == State.NORMAL:
-        return State.MISSED, f"The normal result for {title} was withdrawn."
-    if test.state == State.WAITING and asking.due_at <= cause.now:
-        return State.MISSED, f"{title} was not measured by the deadline."
-    return test.state, ""
+class _Test:
+    """An asked test beside the patient's results."""
 
+    def __init__(self, asked: AskedTest, speaker: Speaker) -> None:
+        self.asked, self.asking, self.speaker = asked, asked.finding, speaker
+        asking = self.asking
+        assert asking.measurement
+        assert asking.step is not None
+        self.measurement, self.step = asking.measurement, asking.step
+        wanted = name_key(self.measurement.variable)
+        self.name = next((name for name in speaker.variables if name_key(name) == wanted), wanted)
+        self.read = meaning([parse_rule(asking.rule)], speaker.variables)
+        self.readings = Reading.objects.filter(patient=asking.alert.patient_id, set_aside=False)
+        results = self.readings.filter(step__gte=self.step, variable__name=self.name)
+        if asking.quiet:  # Earlier results belong to the episode that was closed.
+            results = results.filter(source__at__gte=asking.at)
+        self.results = list(results.exclude(number=None).select_related("source").order_by("pk"))
+        self.abnormal_result = next((r for r in self.results if self.alarm(r.number)), None)
 
-def _follows(reading: Reading, asking: Finding, is_repeat: bool) -> bool:
-    """A normal result reassures only if it is no older than what raised the doubt.
+    def alarm(self, value: object) -> str:
+        """What is wrong with this result, if anything."""
+        abnormal = self.measurement.abnormal
+        if not isinstance(value, float) or not abnormal.holds(value):  # type: ignore[arg-type]
+            return ""
+        return self._measured(value, self.speaker.amount(Feature(self.name), abnormal)) + "."
 
-    Where the test repeats a measurement of the rule, it must be newer.
-    """
-    assert asking.reported_at
-    ours, theirs = (
-        (reading.time, asking.reported_at) if reading.timed else (reading.source.at, asking.at)
-    )
-    return ours > theirs or (ours == theirs and not is_repeat)
+    def alarms_among(self, lines: list[Line]) -> list[str]:
+        return [
+            alarm
+            for line in lines
+            if line.variable and line.variable.name == self.name
+            if not line.time or line.time.step >= self.step
+            if (alarm := self.alarm(line.value))
+        ]
+
+    def judge(self, cause: Cause) -> tuple[str, str]:
+        """The state that the test should be in, and why."""
+        state, title = self.asked.state, self.speaker.title(self.name)
+        if self.abnormal_result:
+            return State.ABNORMAL, self.alarm(self.abnormal_result.number)
+        answers = [result.number or 0 for result in self.results if self._reassures(result)]
+        was_corrected = state == State.DROPPED and self.asking.answered
+        if answers and (was_corrected or state in (State.WAITING, State.NORMAL)):
+            return State.NORMAL, self._measured(answers[-1], "normal")
+        if state == State.NORMAL:
+            return State.MISSED, f"The normal result for {title} was withdrawn."
+        if state == State.WAITING and self.asking.due_at <= cause.now:
+            return State.MISSED, f"{title} was not measured by the deadline."
+        return state, ""
+
+    def _measured(self, number: float, verdict: str) -> str:
+        found = self.speaker.quantity(Feature(self.name), number)
+        return f"{self.speaker.title(self.name)} was measured at {found}, which is {verdict}"
+
+    def _reassures(self, result: Reading) -> bool:
+        """A normal result must be no older than what raised the doubt.
+
+        Where the test repeats a measurement of the rule, it must be newer. Nothing was taken after
+        it arrived, and where either has only a date, the doubt counts from its arrival.
+        """
+        asking, arrival = self.asking, result.source.at
+        assert asking.reported_at
+        # Devices send a negative number for a measurement that failed.
+        if (result.number or 0) < 0 and self.speaker.variables[self.name].min is None:
+            return False
+        if not result.timed:
+            if result.time + timedelta(days=1) <= asking.reported_at:
+                return False
+            ours, theirs = arrival, asking.at
+        elif self._has_only_a_date:
+            ours, theirs = min(result.time, arrival), asking.at
+        elif result.source_id == asking.source_id:
+            ours, theirs = result.time, asking.reported_at
+        else:
+            ours, theirs = min(result.time, arrival), min(asking.reported_at, asking.at)
+        return ours > theirs or (ours == theirs and self.name not in self.read)
+
+    @cached_property
+    def _has_only_a_date(self) -> bool:
+        behind = Q(variable__name__in=list(self.read)) | Q(time=self.asking.reported_at)
+        known = self.readings.filter(behind, step=self.step, source__at__lte=self.asking.at)
+        return known.filter(timed=False).exists()

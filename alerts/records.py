@@ -3,9 +3,11 @@
 from django.db import transaction
 from django.db.models import QuerySet
 
+from alerts.doubts import Doubts
 from alerts.episodes import lock_patients
 from alerts.intake import begin_call
-from alerts.lines import read_time, read_value
+from alerts.lines import is_yes_no, read_time, read_value
+from alerts.measurements import retract_result
 from alerts.models import Alert, Correction
 from alerts.watching import Watch
 from core.errors import Conflict, Refusal, nearest
@@ -41,10 +43,14 @@ def correct_reading(*, by: User, reading: Reading, reason: str, value: object = 
     if new == old:
         raise Refusal("The reading has this value already.")
     lock_patients([patient.pk])
-    if not Reading.objects.filter(pk=reading.pk).delete()[0]:
-        raise Conflict(CHANGED_ALREADY)
     cause = begin_call(by, patient.cohort)
     assert cause.source
+    watch = Watch(cause)
+    if is_yes_no(value) and (doubt := Doubts(watch).of_yes_no(info)):
+        raise Refusal(doubt)
+    retract_result(cause, reading)
+    if not Reading.objects.filter(pk=reading.pk).delete()[0]:
+        raise Conflict(CHANGED_ALREADY)
     same = {"patient": patient, "variable": reading.variable, "time": reading.time}
     if new is not None:
         same_value = same | {"text" if isinstance(new, str) else "number": new}
@@ -69,7 +75,7 @@ def correct_reading(*, by: User, reading: Reading, reason: str, value: object = 
     cause.audit("made", correction, reading=reading.pk)
     for alert in patient.alerts.filter(state=Alert.State.OPEN, silent=False):
         alert.activities.create(by=by, at=cause.now, what=in_words(correction), note=reason.strip())
-    Watch(cause).judge({patient.pk: reading.step}, corrected=True)
+    watch.judge({patient.pk: reading.step}, corrected=True)
     return correction
 
 

@@ -35,7 +35,9 @@ class Watch:
         self.cause = cause
         self.variables = variables or load_variables(cause.cohort)
         self.versions = released_versions(cause.cohort)
-        self.is_live = any(version.rule_set.state == State.LIVE for version in self.versions)
+        live = [version for version in self.versions if version.rule_set.state == State.LIVE]
+        self.is_live = bool(live)
+        self.rules = [rule for version in live for rule in version.active]
         # Rows before `oldest` are history.
         limit = cause.now - span(cause.policy.late_limit)
         self.oldest, self.today = cause.cohort.clock.steps_of([limit, cause.now]).tolist()
@@ -64,7 +66,7 @@ class Watch:
             add_findings(self.cause, patient, findings)
         for patient, findings in silent.items():
             add_silent_findings(self.cause, patient, findings)
-        settle_tests(self.cause, changed)
+        settle_tests(self.cause, changed, undated)
 
     def _load(self, changed: Mapping[int, int], undated: Sequence[Line]) -> Diaries:
         first = {patient: max(step, self.oldest) for patient, step in changed.items()}

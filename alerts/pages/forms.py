@@ -11,7 +11,7 @@ FURTHER_READINGS = 3
 
 
 def time_field(label: str, **options: Any) -> forms.CharField:
-    widget = forms.TextInput({"type": "datetime-local"})
+    widget = forms.TextInput({"type": "datetime-local", "step": "any"})
     return forms.CharField(label=label, widget=widget, max_length=40, **options)
 
 
@@ -63,7 +63,8 @@ class CloseForm(forms.Form):
 class EntryForm(forms.Form):
     """A field for each variable that the live rules need, and a few lines for any other."""
 
-    time = time_field("Taken at")
+    time = time_field("Taken at", help_text="Left as it is, it means the moment you save.")
+    opened = forms.DateTimeField(widget=forms.HiddenInput, required=False)
 
     def __init__(
         self, variables: Mapping[str, VariableInfo], wanted: list[str], **options: Any

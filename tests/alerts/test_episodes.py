@@ -133,3 +133,38 @@ def test_erasing_a_patient_takes_all_of_their_alerts(ward, notified):
     ward.report(wellbeing=10, temperature=101.3)
     ward.alert.patient.delete()
     assert (Finding.objects.count(), notified()) == (0, [])
+
+
+def test_a_rule_new_to_an_overdue_alert_escalates_and_ends_its_snooze(unwatched, notified):
+    ward = unwatched
+    ward.release("if pain >= 70 then call\nif temperature >= 38 then call")
+    ward.report(pain=80)
+    ward.clock.wait(hours=4)
+    sweep_deadlines()
+    snooze_alert(by=ward.nurse, alert=ward.alert, duration="24h")
+    ward.report(temperature=39.8)
+    ward.report(temperature=39.9, pain=85)
+    assert ward.alert.is_snoozed
+    for _ in range(2):
+        ward.clock.wait(hours=4)
+        sweep_deadlines()
+        assert (notified(), ward.alert.is_snoozed) == (["opened", "overdue", "overdue"], False)
+
+
+def test_an_unreachable_patient_loses_the_quiet_of_earlier_alerts(ward):
+    ward.report(temperature=38.5)
+    close(ward)
+    ward.report(pain=85)
+    close(ward, "unreachable")
+    ward.report(temperature=38.5)
+    assert ward.open == [("P30", "call")]
+
+
+def test_a_safety_net_is_quiet_only_if_it_fired_in_the_closed_episode(unwatched):
+    unwatched.release("if pain >= 70 then visit\nsafety_net if temperature >= 38 then call")
+    unwatched.report(pain=80)
+    close(unwatched)
+    assert not unwatched.report(temperature=39).patients[0].quiet
+    close(unwatched)
+    assert unwatched.report(temperature=39).patients[0].quiet
+    assert unwatched.open == []

@@ -10,6 +10,7 @@ from alerts.working import close_alert
 from core.errors import Refusal
 from core.models import AuditRecord
 from core.rights import OPERATOR
+from evaluation.actions import refresh_study
 from patients.importing import import_files
 from patients.models import Cohort, Import, Reading
 from tests.cohorts import make_files
@@ -23,13 +24,21 @@ def test_a_fever_alerts_and_the_app_is_told_what_to_do(ward, api):
     instruction = "Drink, and stay by the phone."
     assert answer.json() == {
         "accepted": 2,
+        "history": 0,
         "watched": True,
         "consequence": "call",
         "instruction": instruction,
         "patients": [
-            {"patient": "P30", "consequence": "call", "instruction": instruction, "measure": None}
+            {
+                "patient": "P30",
+                "consequence": "call",
+                "instruction": instruction,
+                "measure": None,
+                "quiet": False,
+            }
         ],
         "problems": [],
+        "warnings": [],
     }
     [alert] = api(ward.nurse).get("/api/v1/alerts/?cohort=ward").json()["results"]
     assert (alert["patient"], alert["consequence"]) == ("P30", "call")
@@ -236,3 +245,51 @@ def test_the_audit_trail_holds_no_health_data(ward):
         ("opened", {}),
         ("closed", {}),
     ]
+
+
+def test_the_answer_counts_what_is_history(ward):
+    receipt = ward.post(ward.lines(days_ago=365, temperature=39.5, pain=5) + ward.lines(pain=5))
+    assert (receipt.accepted, receipt.history, receipt.problems) == (3, 2, [])
+
+
+@pytest.mark.parametrize(
+    ("value", "asked"),
+    [("gren", [True]), ("green-yellow", [True]), ("clear", [False]), ("WHITE", [])],
+)
+def test_an_unknown_category_is_stored_and_checked_if_near_a_rules(unwatched, value, asked):
+    ward = unwatched
+    diary = [(f"P{n:02}", 3, "sputum", text) for n in range(40) for text in ("White", "green")]
+    files = make_files(diary, variables=[{"variable": "sputum", "type": "category"}])
+    import_files(by=OPERATOR, name="ward", files=files)
+    ward.study = refresh_study(by=OPERATOR, study=ward.study)
+    ward.release('if sputum = "green" then visit')
+    for patient in ("P30", "P31"):
+        lines = ward.lines(patient, sputum=value)
+        receipt = ward.post(lines)
+        assert [warning.nurse_asked for warning in receipt.warnings] == asked
+        assert ward.post(lines) == receipt
+    assert (LIVE.count(), Finding.objects.count()) == (2, 2 * any(asked))
+
+
+def test_a_line_with_no_patient_is_a_trouble(ward, api):
+    ward.report(None, temperature=39)
+    troubles = api(ward.nurse).get("/api/v1/alerts/health/").json()["troubles"]
+    assert troubles[-1].startswith("1 line came with no patient id")
+
+
+def test_a_new_id_that_differs_only_in_case_is_checked_once(ward):
+    assert ward.report("p30", pain=0).consequence is None
+    ward.report("p30", pain=0)
+    ward.report("X99", pain=0)
+    assert ward.alert.findings.get().reason == "The new id p30 differs from P30 only in case."
+
+
+def test_an_unknown_variable_is_asked_about_once_for_each_patient(ward):
+    ward.post(ward.lines(steps=1) + ward.lines(steps=2))
+    assert ward.alert.findings.count() == 1
+    close_alert(by=ward.nurse, alert=ward.alert, outcome="not_needed")
+    assert ward.report(Steps=3).problems
+    ward.report("P31", steps=3)
+    assert ward.open == [("P31", "call")]
+    ward.report(temprature=39)
+    assert len(ward.open) == 2

@@ -1,7 +1,7 @@
 import re
 
 from alerts.models import Alert, Policy, Target
-from alerts.working import snooze_alert
+from alerts.working import close_alert, snooze_alert
 from ews_project.demo_ward import bring_alerts, release_rules
 from ews_project.management.commands.demo import Command as Demo
 from patients.models import Event, Reading
@@ -134,3 +134,47 @@ def test_the_demo_has_fresh_alerts_also_days_later(db, clock):
         assert Alert.objects.filter(opened_at=clock.now).count() == expected
     assert RuleSet.objects.get(state="live").latest().active[0].safety_net
     assert cohort.patients.count() == 214
+
+
+def entry_form(ward, nurse):
+    """Opens the page, and gives a function that saves it with these values."""
+    path = f"/patients/{ward.cohort.patients.get(code='P30').pk}/enter/"
+    form = dict(re.findall(r'name="(time|opened)" value="([^"]*)"', nurse.get(path).text))
+    keys = {name: f"value-{pk}" for name, pk in ward.cohort.variables.values_list("name", "pk")}
+
+    def save(**values):
+        typed = {keys.get(name, name): value for name, value in values.items()}
+        return nurse.post(path, form | typed | {"step": "enter"}, follow=True).text
+
+    return save
+
+
+def test_an_untouched_time_is_now_and_saving_twice_stores_once(ward, pages):
+    save = entry_form(ward, pages(ward.nurse))
+    ward.report(wellbeing=20)
+    for _ in range(2):
+        ward.clock.wait(seconds=1)
+        save(crp=5, time="2025-03-10T12:00")
+    assert (ward.open, Reading.objects.filter(variable__name="crp").count()) == ([], 1)
+
+
+def test_the_entry_page_says_why_no_alert_opened(ward, pages):
+    save = entry_form(ward, pages(ward.nurse))
+    page = save(temperature=39.5, time="2024-03-10T12:00")
+    assert 'bad" role="alert">Not judged' in page
+    assert "No rule fired" not in page
+    assert ("Not saved" in save(temperature=385), ward.open) == (True, [])
+    assert "no alert opened" not in save(temperature=38.5)
+    close_alert(by=ward.nurse, alert=ward.alert, outcome="advice")
+    assert "A rule fired, but no alert opened" in save(temperature=39.5)
+
+
+def test_a_typed_note_outlasts_the_other_buttons(ward, pages):
+    ward.report(temperature=39)
+    nurse, path = pages(ward.nurse), ward.alert.get_absolute_url()
+    form = {"note": "Line busy", "revision": 1}
+    for button in ({"step": "claim"}, {"step": "show"}, {"duration": "2h", "revision": 0}):
+        assert "Line busy</textarea>" in nurse.post(path, form | button).text
+    nurse.post(path, form | {"duration": "2h"})
+    assert (ward.alert.is_snoozed, ward.alert.claimed_by) == (True, ward.nurse)
+    assert ward.alert.activities.filter(note="Line busy").count() == 1
