@@ -20,6 +20,12 @@ def words_of(text: str) -> list[str]:
     return WORD.findall(fold(text))
 
 
+def spellings_of(category: str) -> set[str]:
+    """Folded. An app's “Ja” or “true” is the “yes” of an imported file."""
+    folded = fold(category)
+    return {folded} | {word for word in ANSWERS if ANSWERS[word] == ANSWERS.get(folded)}
+
+
 class TextIndex:
     """The distinct texts of one variable, and the words in them."""
 
@@ -48,10 +54,8 @@ class TextIndex:
         return [n for n in texts if wanted in f" {' '.join(WORD.findall(self.folded[n]))} "]
 
     def equal_to(self, category: str) -> list[int]:
-        """An app's “Ja” or “true” is the “yes” of an imported file."""
-        wanted = fold(category)
-        spellings = {wanted} | {word for word in ANSWERS if ANSWERS[word] == ANSWERS.get(wanted)}
-        return [number for number, text in enumerate(self.folded) if text in spellings]
+        wanted = spellings_of(category)
+        return [number for number, text in enumerate(self.folded) if text in wanted]
 
     def readings_of(self, texts: Iterable[int]) -> Integers:
         """Where these texts stand in `row` and `code`."""
