@@ -92,7 +92,7 @@ def read_lines(
 
 def read_value(given: object, variable: VariableInfo) -> float | str:
     if variable.type is not Type.NUMBER:
-        if isinstance(given, bool):
+        if isinstance(given, bool) and variable.type is Type.CATEGORY:
             return "yes" if given else "no"
         if not 0 < len(text := _text(given)) <= LONGEST_TEXT:
             raise Refusal(f"{variable.title} takes text of at most {LONGEST_TEXT:,} characters.")

@@ -9,9 +9,12 @@ usage: ews COMMAND [options]
 
   demo            load a simulated cohort, learn rules and serve them
   serve           serve the pages and the API
-  worker          run learning jobs (with REDIS_URL)
+  worker          run jobs (with REDIS_URL)
   add_user        make a user, or give one a role, a cohort or an API token
   import_cohort   import diary files
+  undo_import     take an import back
+  export_cohort   write a cohort as files
+  export_study    write a study's labelled rows
   learn           make a study and learn rules for it
   score           apply a rules file to a whole cohort
   simulate        write a simulated cohort as files

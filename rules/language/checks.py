@@ -7,6 +7,7 @@ import numpy as np
 from core.errors import Refusal, nearest
 from patients.data import Type, VariableInfo, name_key
 from patients.features import OVER_EVENTS, OVER_GROUP, Feature, Kind, group_members
+from patients.files.units import same_unit, split_heading
 from patients.table import Table
 from patients.words import TextIndex
 from rules.evaluator import holds
@@ -92,6 +93,10 @@ def _check_feature(feature: Feature, table: Table) -> Feature:
 
 
 def _find(name: str, table: Table) -> VariableInfo | None:
-    return table.variables.get(name) or next(
-        (info for info in table.variables.values() if name_key(info.name) == name_key(name)), None
-    )
+    """Also by the heading that a wide table had for it, such as “Weight (kg)”."""
+    if name in table.variables:
+        return table.variables[name]
+    known = {name_key(info.name): info for info in table.variables.values()}
+    bare, unit = split_heading(name)
+    info = known.get(name_key(bare))
+    return known.get(name_key(name)) or (info if info and same_unit(unit, info.unit) else None)

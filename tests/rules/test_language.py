@@ -141,6 +141,12 @@ def test_a_word_is_whole_and_of_any_case(table):
     ]
 
 
+def test_a_variable_may_be_named_with_its_own_unit_only(table):
+    assert fired("if `Fever (°C)` >= 38 then call", table) == [True]
+    with pytest.raises(Refusal, match="no variable"):
+        fired("if `fever (°F)` >= 100 then call", table)
+
+
 def test_an_empty_file_and_a_rule_with_no_clause_never_alert(table):
     assert fired("", table) == fired("# nothing\n\nif never then call", table) == [False]
 

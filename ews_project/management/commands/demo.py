@@ -4,7 +4,6 @@ from pathlib import Path
 from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
-from evaluation.actions import create_study
 from ews_project.demo_ward import bring_alerts, release_rules
 from ews_project.management.commands.serve import Command as Serve
 from patients.files.folder import files_at
@@ -28,12 +27,7 @@ class Command(Serve):
         cohort = Cohort.objects.filter(name=COHORT).first() or self.load_cohort()
         if not cohort.simulated:
             raise Refusal("A cohort called demo holds real data here. Use another EWS_DATA_DIR.")
-        if not cohort.rule_sets.filter(origin=RuleSet.Origin.LEARNED, state=State.DRAFT).exists():
-            self.stdout.write("Learning rules…")
-            study = create_study(by=OPERATOR, cohort=cohort)
-            create_baseline(by=OPERATOR, study=study)
-            learn_now(by=OPERATOR, study=study)
-        self.stdout.write("\nSign-ins for the simulated cohort, new at each start:")
+        sign_ins = ["\nSign-ins for the simulated cohort, new at each start:"]
         for name, role in USERS.items():
             access = enrol_user(
                 by=OPERATOR,
@@ -45,11 +39,16 @@ class Command(Serve):
             )
             secrets = {"password": access.password, "API token": access.token}
             shown = "  ".join(f"{kind} {secret}" for kind, secret in secrets.items() if secret)
-            self.stdout.write(f"  {name:<15} {shown}")
-        self.stdout.write("")
+            sign_ins.append(f"  {name:<15} {shown}")
         users = User.objects.in_bulk(USERS, field_name="username")
         release_rules(cohort, author=users["demo-reviewer"], approver=users["demo-approver"])
+        if not cohort.rule_sets.filter(origin=RuleSet.Origin.LEARNED, state=State.DRAFT).exists():
+            self.stdout.write("Learning rules…")
+            study = cohort.studies.latest("pk")
+            create_baseline(by=OPERATOR, study=study)
+            learn_now(by=OPERATOR, study=study)
         bring_alerts(cohort, device=users["demo-device"])
+        self.stdout.write("\n".join([*sign_ins, "\n"]))
 
     def load_cohort(self) -> Cohort:
         self.stdout.write("Simulating 214 patients…")
