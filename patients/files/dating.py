@@ -8,12 +8,12 @@ import pandas as pd
 
 from patients.clock import DAY, Clock, Duration
 from patients.data import fold
-from patients.files.headings import words
+from patients.files.headings import matching, words
 from patients.files.numbers import MISSING
 from patients.files.options import Options, Role, in_words
 from patients.files.problems import Column, Report
 from patients.files.tables import DATES, Table
-from patients.files.times import proven_orders, read_times
+from patients.files.times import clock_time, proven_orders, read_times
 
 DAY_ZERO = "2020-01-01"
 COUNT = r"(?i)(?:day ?|tag ?|d)?-?\d{1,6}(?:[.,]\d+)?"
@@ -59,7 +59,8 @@ class Calendar:
         clock = table.one(Role.CLOCK) if table.one(Role.TIME) in (column, None) else None
         column = (column or table.sheet.constant("day", "0")).only(ids.index)
         if clock:
-            column = column.holding(_with_clock(column.cells, clock.cells[ids.index]))
+            cells = _with_clock(column.cells, _times_of_day(table, clock)[ids.index])
+            column = column.holding(_with_zone(cells, clock.name))
         return self.read(column, ids)
 
     def check_anchor(self, cohort_is_dated: bool) -> None:
@@ -80,6 +81,7 @@ class Calendar:
         proven = self._orders[column.file] or set().union(*self._orders.values())
         chosen = self.options.date_order
         order = chosen or (next(iter(proven)) if len(proven) == 1 else None)
+        column = column.holding(_with_zone(column.cells, column.name))
         times = read_times(column, self.clock, order, chosen=bool(chosen), is_end=is_end)
         if not is_end:
             ahead = times["time"] > datetime.now(UTC) + pd.Timedelta(days=1)
@@ -137,6 +139,23 @@ class Calendar:
             )
             self.report.blocks.append(column.problem(message))
         return DAY
+
+
+def _with_zone(cells: pd.Series, heading: str) -> pd.Series:
+    """Under a heading that says UTC, a time with no offset is not the cohort's local time."""
+    if "utc" not in words(heading).split("_"):
+        return cells
+    return cells.str.replace(r"(?i)([T ]\d\d?:[\d:.]+( ?[ap]m)?)$", r"\1Z", regex=True)
+
+
+def _times_of_day(table: Table, clock: Column) -> pd.Series:
+    """On the 24-hour clock, also where AM and PM have a column of their own."""
+    cells = clock.cells
+    for key in matching((r"am_?pm",), table.sheet.columns):
+        half = table.sheet[key].cells
+        is_open = cells.str.fullmatch(r"[\d:]+") & half.str.lower().isin(["am", "pm"])
+        cells = cells.mask(is_open, cells + half)
+    return cells.map({cell: clock_time(cell) or cell for cell in cells.unique()}).astype("str")
 
 
 def _with_clock(dates: pd.Series, times: pd.Series) -> pd.Series:

@@ -11,11 +11,16 @@ PATIENT = (
     rf"(user|person|record|case|study){ID}|pid|mrn|user|person",
     r"id",
 )
+ENTRY = r"(diary|entry|visit|event|report|sample|assessment|measurement|completion|survey)"
+ENTERED = r"(recorded|measured|completed|reported|submitted)"
 TIME = (
     r"(date_?)?time(_?stamp)?|date|datum|zeit(punkt)?|(study_?)?day|tag",
-    r"(diary|entry|visit|event|report|sample|assessment)_(date|day|time)|(recorded|measured)_at",
-    r"(study_)?(days|weeks?|hours?|months?)|woche|cycle|zyklus|visit(_(no|nr|number))?|time_?point",
+    rf"{ENTRY}_(date|day|time)|date_of_{ENTRY}|{ENTERED}_(at|on)|date_{ENTERED}",
+    r"(study_)?(days|weeks?|hours?|months?)|woche|cycle|zyklus|visit(_(no|nr|number))?|time_?point"
+    r"|uhrzeit",
 )
+CLOCK = (r"time(_of_day)?|(uhr)?zeit", r"(?!.*(sleep|bed|wak|schlaf)).*(time|zeit).*")
+ADMISSION = (r"admission(_date|_time)?|admitted(_on|_at)?|date_of_admission|aufnahme(datum)?",)
 VARIABLE = (
     r"variable(_name)?|parameter|item|measure(ment)?|test(_name)?|analyte|symptom|question",
     r"name|code|type|metric|messung|merkmal",
@@ -26,13 +31,16 @@ UNIT = (r"units?|einheit",)
 EVENT_TYPE = (r"(event|visit)_?type|event|ereignis", r"type|kind|reason|art|grund")
 EVENT_END = (r"ende?(_date|_time)?|until|bis|discharged?(_date|_time)?",)
 FOLLOWUP_END = (r"follow_?up_end|end_of_follow_?up|last_(contact|follow_?up|seen)",)
+# A yes under these headings says that there was no event.
+NO_EVENT = r"survived|survival|alive|censor(ed)?"
 OUTCOME = (
-    r"outcome|event|(survival|vital|event)_status",
+    r"outcome|event|(survival|vital|event|os)_status|os_event",
     r"death|died|dead|deceased|hospitali[sz](ed|ation)|(re)?admitted|(unplanned|emergency)_visit",
     r"status|class|label|target|relapse|recurrence",
+    NO_EVENT,
 )
 OUTCOME_TIME = (
-    r"(outcome|event|death|survival)_(date|time|days?|weeks|months)",
+    r"(outcome|event|death|survival|os)_(date|time|days?|weeks|months)",
     r"(date_of|(time|days|weeks|months)_to)_(outcome|event|death)|futime",
     r"discharge(_date|_time)?|follow_?up(_time|_days|_weeks|_months)?",
 )
@@ -43,6 +51,8 @@ IDENTIFYING = (
 )
 # The headings that tell the line of headings from a title above it.
 ANCHORS = (*PATIENT, r"variable(_field_name)?|field_name")
+# How to fill a column in, as in "Date (dd/mm/yyyy)" and "Admitted (y/n)".
+HINT = re.compile(r"(_(dd|tt|mm|yy|yyyy|jjjj|hh|ss|24_?h|utc|local|y_n|yes_no|ja_nein|0_1))+$")
 
 
 def words(heading: str) -> str:
@@ -51,6 +61,6 @@ def words(heading: str) -> str:
 
 def matching(patterns: tuple[str, ...], headings: Iterable[str]) -> list[str]:
     """The headings that fit, the surest first."""
-    plain = {heading: words(heading) for heading in headings}
+    plain = {heading: HINT.sub("", words(heading)) for heading in headings}
     found = (h for pattern in patterns for h, text in plain.items() if re.fullmatch(pattern, text))
     return list(dict.fromkeys(found))

@@ -1,6 +1,7 @@
 """Whose each line is, and whether a table's roles make sense together."""
 
 import hashlib
+import re
 from collections.abc import Collection
 
 import pandas as pd
@@ -37,7 +38,11 @@ def check_roles(table: Table) -> bool:
         if (column := table.one(role)) and not table.all(*partners):
             message = f"As “{ROLE_LABELS[role]}”, it needs a column with {in_words(partners[0])}."
             problems.append(column.problem(message))
-    dated = [c for c in table.all(Role.READING, Role.ATTRIBUTE) if looks_dated(c.name)]
+    dated = [
+        column
+        for column in table.all(Role.READING, Role.ATTRIBUTE)
+        if looks_dated(column.name) or re.fullmatch(r"(day|week|tag) \d+", fold(column.name))
+    ]
     if len(dated) > 1:
         message = (
             "The dates run across the table. Give each date a line, with a column for the date."

@@ -13,10 +13,14 @@ from patients.files.problems import Column
 from patients.files.tables import Table
 from patients.files.variables import LONGEST_NAME, check_names
 
+STATES = {
+    **dict.fromkeys(["dead", "died", "death", "deceased", "event"], True),
+    **dict.fromkeys(["alive", "survived", "censored"], False),
+}
 HAPPENED = {
+    **STATES,
     **{word: bool(number) for word, number in YES_NO.items()},
-    **dict.fromkeys(["1", "1.0", "dead", "died", "death", "deceased", "event"], True),
-    **dict.fromkeys(["0", "0.0", "alive", "survived", "censored"], False),
+    **{"1": True, "1.0": True, "0": False, "0.0": False},
 }
 
 
@@ -87,8 +91,9 @@ def _happened(column: Column, options: Options, *, is_daily: bool) -> pd.Series:
     if options.outcome_values:
         happened = cells.isin([fold(value) for value in options.outcome_values])
     else:
+        is_inverted = headings.matching((headings.NO_EVENT,), [column.name])
         column.block(
-            ~cells.isin(list(HAPPENED)) & ~blank,
+            ~cells.isin(list(STATES if is_inverted else HAPPENED)) & ~blank,
             lambda cell: (
                 f"“{cell}” may or may not be an event. Name the outcome values that mean "
                 "one (--outcome-value), or give the column another role."

@@ -12,14 +12,15 @@ from patients.files.numbers import MISSING, YES_NO, looks_numeric
 from patients.files.options import Role
 from patients.files.sheets import Sheet
 from patients.files.tables import PATIENTS
-from patients.files.times import looks_dated
+from patients.files.times import clock_time, looks_dated
 from patients.files.variables import Catalogue
 
 SAMPLE = 200
 # So many patients must repeat a value, each their own, before it is taken for a fixed fact.
 EVIDENCE = 10
-EVENT_FILE = re.compile("event|visit|admission|hospital|ereignis", re.IGNORECASE)
-TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?", re.IGNORECASE)
+EVENT_FILE = re.compile("(?<!pr)event|visit|admission|hospital|ereignis")
+PATIENT_FILE = re.compile("(?<!out)(?<!in)patients")
+DURATION = (r"time(_(days|weeks|months))?|days|weeks|months",)
 
 
 class Proposal:
@@ -29,10 +30,10 @@ class Proposal:
         self, sheet: Sheet, given: Mapping[str, Role], catalogue: Catalogue, *, is_alone: bool
     ) -> None:
         self.sheet, self.catalogue, self.roles = sheet, catalogue, dict(given)
-        self.is_alone = is_alone
+        self.is_alone, self.title = is_alone, fold(sheet.title.rpartition("/")[2])
         self._find_patient()
         self.is_single = not self.ids[self.ids != ""].duplicated().any()
-        if "patients" in sheet.title.lower() and not is_alone and self._lists_patients():
+        if PATIENT_FILE.search(self.title) and self._lists_patients():
             self._find_attributes()
         else:
             self._find_structure()
@@ -62,7 +63,17 @@ class Proposal:
     def _lists_patients(self) -> bool:
         if self._key(Role.TIME) or any(map(self.catalogue.is_in_diary, self._free())):
             return False
+        if self.is_alone:  # The folder format's list may come first, but so may a whole study.
+            is_folder = self.title == "patients" and self._key(Role.PATIENT) == "patient"
+            is_survival = self._named(headings.OUTCOME) and self._durations()
+            has_outcome = self._key(Role.OUTCOME) or self._named(headings.OUTCOME[:2])
+            if not is_folder or has_outcome or is_survival:
+                return False
         return self.is_single or not self._named(headings.TIME)
+
+    def _durations(self) -> list[str]:
+        named = self._named((*headings.OUTCOME_TIME, *DURATION))
+        return [k for k in named if self._mostly(k, looks_numeric) and len(self._sample(k)) > 1]
 
     def _find_attributes(self) -> None:
         """An outcome must not become a fact that rules can look up on the first day."""
@@ -83,26 +94,22 @@ class Proposal:
         is_long = self._find_long()
         of_events = self._named((*headings.EVENT_TYPE, *headings.EVENT_END, *headings.TIME))
         has_values = any(key not in (*dated, *of_events) for key in self._free())
-        if not is_long and EVENT_FILE.search(self.sheet.title) and self._find_events(has_values):
+        if not is_long and EVENT_FILE.search(self.title) and self._find_events(has_values):
             return
 
-        two_valued = [
-            key for key in self._free() if 0 < len(set(map(fold, self._sample(key)))) <= 2
-        ]
-        outcomes = self._named(headings.OUTCOME[:2], two_valued)
-        if self.is_single:
-            outcomes += self._named(headings.OUTCOME, two_valued) + self._named((r"outcome",))
-        elif "event" in outcomes and not self._mostly("event", _is_answer):
-            outcomes.remove("event")  # It names the event.
-        outcomes = [key for key in outcomes if not self.catalogue.find(key)]
-        if not is_long:
-            self._take(Role.OUTCOME, outcomes)
+        outcomes = [] if is_long or self._key(Role.OUTCOME) else self._outcomes()
+        self._take(Role.OUTCOME, outcomes)
         if (outcome := self._key(Role.OUTCOME)) and self._is_constant(outcome):
             self._take(Role.OUTCOME_TIME, self._named(headings.OUTCOME_TIME, timed))
             if self.is_single:  # As survival data is written: time and status.
                 counted = [key for key in timed if key not in dated]
-                self._take(Role.OUTCOME_TIME, self._named((r"time|days|weeks|months",), counted))
+                self._take(Role.OUTCOME_TIME, self._named(DURATION, counted))
         self._find_time(dated, timed, is_long)
+        # A second outcome is no predictor of the first, and has a date only if its line has one.
+        if self._key(Role.TIME) and not self._key(Role.OUTCOME_TIME):
+            self.roles |= dict.fromkeys(self._named(headings.OUTCOME[:2], outcomes), Role.OUTCOME)
+        else:
+            self.roles |= dict.fromkeys(self._named(headings.OUTCOME, outcomes), Role.IGNORE)
         if not is_long and self._key(Role.TIME):
             worded = [
                 key for key in self._free() if key not in timed and not self.catalogue.find(key)
@@ -111,6 +118,32 @@ class Proposal:
             self._take(Role.EVENT_TYPE, self._named(headings.EVENT_TYPE[: 1 + alone], worded))
             if self._key(Role.EVENT_TYPE):
                 self._take(Role.EVENT_END, self._named(headings.EVENT_END))
+
+    def _outcomes(self) -> list[str]:
+        """The columns that say whether something happened, the surest first."""
+        named = [key for key in self._named(headings.OUTCOME) if not self.catalogue.find(key)]
+        kinds = {
+            key: len({YES_NO.get(fold(cell), fold(cell)) for cell in self._sample(key)})
+            for key in named
+        }
+        # Beside a time to the outcome, a third code is often a competing event.
+        most = 3 if self.is_single and self._durations() else 2
+        few = [key for key in named if 0 < kinds[key] <= most]
+        outcomes = self._named(headings.OUTCOME[:2], few)
+        # One stray answer must not turn the events into readings.
+        outcomes += [
+            key
+            for key in self._named(headings.OUTCOME[1:2], named)
+            if self._mostly(key, lambda cell: fold(cell) in (*YES_NO, "0", "1"))
+        ]
+        if self.is_single:
+            return (
+                outcomes
+                + sorted(few, key=lambda k: kinds[k] > 2)
+                + self._named(("outcome",), named)
+            )
+        # Other words under "event" name the event.
+        return [key for key in outcomes if key != "event" or self._mostly(key, _is_answer)]
 
     def _find_long(self) -> bool:
         names = [k for k in self._named(headings.VARIABLE) if not self._mostly(k, looks_numeric)]
@@ -128,14 +161,22 @@ class Proposal:
     def _find_events(self, has_values: bool) -> bool:
         """A file of visits that holds measurements is a diary."""
         is_folder = {"patient", "time", "type"} <= self.sheet.columns.keys()
-        is_named = "event" in self.sheet.title.lower() and not self._named(headings.OUTCOME[:1])
-        if has_values and not is_folder and not is_named:
+        dated = [key for key in self._free() if self._mostly(key, looks_dated)]
+        dated = [key for key in dated if not self._is_identifying(key)]
+        starts = self._named((*headings.TIME, *headings.ADMISSION), dated)
+        has_numbers = any(self._mostly(k, looks_numeric) for k in self._free() if k not in dated)
+        is_named = self.title == "events" or (
+            "event" in self.title and (self._named(headings.EVENT_TYPE) or not has_numbers)
+        )
+        is_admitted = starts and starts == self._named(headings.ADMISSION, dated)
+        is_stays = is_admitted and re.search("admission|hospitali", self.title)
+        is_list = (is_named or is_stays) and not self._named(headings.OUTCOME[:1])
+        if has_values and not is_folder and not is_list:
             return False
         self._take(Role.EVENT_TYPE, self._named((r"type", *headings.EVENT_TYPE)))
         self._take(Role.EVENT_END, self._named(headings.EVENT_END))
-        dated = [key for key in self._free() if self._mostly(key, looks_dated)]
         if not self._key(Role.TIME):
-            self._take(Role.EVENT_DATE, [*self._named(headings.TIME, dated), *dated])
+            self._take(Role.EVENT_DATE, [*starts, *dated])
             self._take(Role.EVENT_DATE, self._named(headings.TIME))
         self._find_clock()
         self._rest(lambda key: Role.IGNORE)
@@ -156,9 +197,9 @@ class Proposal:
         self._find_clock()
 
     def _find_clock(self) -> None:
-        clocks = [key for key in self._free() if self._mostly(key, TIME_OF_DAY.fullmatch)]
+        clocks = [key for key in self._named(headings.CLOCK) if self._mostly(key, clock_time)]
         if self._key(Role.TIME, Role.EVENT_DATE):
-            self._take(Role.CLOCK, self._named((r".*(time|zeit).*",), clocks))
+            self._take(Role.CLOCK, clocks)
 
     def _role_of(self, key: str) -> Role:
         known, is_long = self.catalogue.find(key), self._key(Role.VARIABLE, Role.VALUE)

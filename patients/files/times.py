@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from patients.clock import Clock
-from patients.data import fold
+from patients.data import Mask, fold
+from patients.files.headings import words
 from patients.files.numbers import MISSING
 from patients.files.problems import Column
 
@@ -37,7 +38,8 @@ ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d)?)?"
 WRITTEN = re.compile(
     r"(?:(?P<a>\d{1,4}|[^\W\d]+)[-./ ]+(?P<b>\d\d?|[^\W\d]+)[-./, ]+(?P<c>\d{1,4})"
     r"|(?P<compact>\d{8}))"
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?) ?(?P<half>[ap]m)?"
+    r"(?:(?:t|,? )(?P<hour>\d\d?)(?::(?P<rest>\d\d(?::\d\d(?:\.\d+)?)?)|(?= ?[ap]))"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?"
     r" ?(?P<offset>z|utc|[-+]\d\d(?::?\d\d)?)?)?"
 )
 # A weekday, the ending of "1st", and the run-together 01mar2024 of SAS and Stata.
@@ -50,10 +52,17 @@ def looks_dated(cell: str) -> bool:
     return any(_is_real(_to_iso(cell, order, chosen=True)) for order in ORDERS)
 
 
+def clock_time(cell: str) -> str:
+    """A time of day on the 24-hour clock, or "" if it is none."""
+    return _to_iso(f"2000-01-01 {cell}", None, chosen=False)[11:]
+
+
 def proven_orders(columns: Iterable[Column]) -> set[str]:
-    """The orders of day and month that dates such as 13/03/2024 prove."""
+    """The orders of day and month that dates such as 13/03/2024 prove, or a heading states."""
     proven = set()
     for column in columns:
+        if stated := re.search(r"(dd_mm|tt_mm|mm_dd)_(yy|jj)", words(column.name)):
+            proven.add("mdy" if stated[1] == "mm_dd" else "dmy")
         distinct = column.cells.drop_duplicates()
         for cell in distinct[~distinct.str.fullmatch(ISO)]:
             if match := re.match(r"(\d\d?)[-./ ]+(\d\d?)[-./ ]+\d{4}", cell):
@@ -102,12 +111,30 @@ def read_times(
             "Write it like 2024-03-01 or 2024-03-01 14:30."
         ),
     )
+    column.refuse(
+        _turned_round(wall, unusual.to_numpy(bool))[codes],
+        lambda cell: (
+            f"A spreadsheet seems to have swapped day and month in “{cell}”, and left the dates "
+            "after the 12th as text. Check it, and write all dates the same way."
+        ),
+    )
     if clock.is_intraday and not is_end:
         column.refuse(
             (~timed & ~unread)[codes],
             lambda cell: f"“{cell}” has no clock time, which a step of {clock.step} needs.",
         )
     return pd.DataFrame({"time": time.array[codes], "timed": timed[codes]}, column.cells.index)
+
+
+def _turned_round(times: pd.DatetimeIndex, is_text: Mask) -> Mask:
+    """Set to another country, a spreadsheet takes 11/03 for 3 November, and 13/03 for no date."""
+    known = times.notna()
+    real, text = times[known & ~is_text], times[known & is_text]
+    if real.empty or text.empty or (real.day > 12).any() or (text.day <= 12).any():
+        return np.zeros_like(is_text)
+    swapped = text.append(pd.to_datetime(real.strftime("%Y-%d-%m"), format="%Y-%m-%d"))
+    is_closer = swapped.max() - swapped.min() < (times.max() - times.min()) / 2
+    return np.asarray(known & ~is_text & (times.day != times.month) & is_closer)
 
 
 def _is_real(iso: str) -> bool:
@@ -131,8 +158,9 @@ def _to_iso(cell: str, order: str | None, chosen: bool) -> str:
         return day
     hour = int(match["hour"])
     if match["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (match["half"] == "pm")
-    return f"{day}T{hour:02}:{match['rest']}{(match['offset'] or '').replace('utc', 'z').upper()}"
+        hour = hour % 12 + 12 * (match["half"] == "p")
+    offset = (match["offset"] or "").replace("utc", "z").upper()
+    return f"{day}T{hour:02}:{match['rest'] or '00'}{offset}"
 
 
 def _undecorated(match: re.Match[str]) -> str:

@@ -71,8 +71,10 @@ def split_heading(heading: str) -> tuple[str, str]:
 
 
 def split_cell(cell: str) -> tuple[str, str]:
-    """“38.5 °C” and “95%” are a number and a unit. Stage “2c” is not."""
-    match = re.fullmatch(r"([-+]?[\d.,]*\d) ?(%|°[CF]|(?<= )\S{2,})", cell)
+    """“38.5 C”, “70kg” and “95%” are a number and a unit. Stage “2c” is not."""
+    match = re.fullmatch(
+        r"([-+]?[\d.,]*\d) ?(%|[^\d\s.,]\S+|(?<=\d[.,]\d|\d\d )[CF]|(?<=\d[.,]\d )[CF])", cell
+    )
     if match and standard(match[2]) in SPELLINGS:
         return match[1], standard(match[2])
     return cell, ""

@@ -1,5 +1,7 @@
 """Cells to the values of a variable: numbers in its unit, or text."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -10,12 +12,13 @@ from patients.files.units import SCALES, convert, split_cell, standard
 
 # "None" is the lowest grade of many a scale.
 NO_TEXT = MISSING - {"none"}
+NEARLY_NUMBER = re.compile(r"[<>≤≥]=? ?[\d.,]+|[\d.,]+ ?(°|/ ?\d+)")
 
 
 def units_in_cells(column: Column, *, is_number: bool) -> tuple[Column, pd.Series | None]:
     """The numbers apart from their units, if the variable is a number or most cells have one."""
     distinct = column.cells.drop_duplicates()
-    split = {cell: split_cell(cell) for cell in distinct[distinct.str.contains(r"\d[ %°]")]}
+    split = {cell: split_cell(cell) for cell in distinct[distinct.str.contains(r"\d[ %°A-Za-z]")]}
     units = {cell: unit for cell, (_, unit) in split.items() if unit}
     if not units or (not is_number and 2 * len(units) < len(distinct)):
         return column, None
@@ -58,6 +61,11 @@ def read_texts(info: VariableInfo, column: Column, *, is_yes_no: bool) -> pd.Ser
     absent = NO_TEXT - {"-"} if any(text.startswith("+") for text in folded) else NO_TEXT
     answers = YES_NO | ({"1": 1.0, "0": 0.0} if is_yes_no else {})
     given = set(folded) - absent
+    if not info.id and given and all(map(NEARLY_NUMBER.fullmatch, given)):
+        message = (
+            f"Values of {info.name} such as “{min(given)[:80]}” are read as text, not as numbers."
+        )
+        column.report.warnings.append(column.problem(message))
     # By itself, N may as well mean normal.
     if info.type is Type.CATEGORY and (is_yes_no or (given <= answers.keys() and given != {"n"})):
         spelled = {text: "yes" if number else "no" for text, number in answers.items()}
