@@ -43,7 +43,7 @@ def check_roles(table: Table) -> bool:
         for column in table.all(Role.READING, Role.ATTRIBUTE)
         if looks_dated(column.name) or re.fullmatch(r"(day|week|tag) \d+", fold(column.name))
     ]
-    if len(dated) > 1:
+    if len(dated) > 1 and not table.sheet.is_patients_file:
         message = (
             "The dates run across the table. Give each date a line, with a column for the date."
         )

@@ -64,10 +64,9 @@ class Proposal:
         if self._key(Role.TIME) or any(map(self.catalogue.is_in_diary, self._free())):
             return False
         if self.is_alone:  # The folder format's list may come first, but so may a whole study.
-            is_folder = self.title == "patients" and self._key(Role.PATIENT) == "patient"
             is_survival = self._named(headings.OUTCOME) and self._durations()
             has_outcome = self._key(Role.OUTCOME) or self._named(headings.OUTCOME[:2])
-            if not is_folder or has_outcome or is_survival:
+            if not self.sheet.is_patients_file or has_outcome or is_survival:
                 return False
         return self.is_single or not self._named(headings.TIME)
 
@@ -165,9 +164,8 @@ class Proposal:
         dated = [key for key in dated if not self._is_identifying(key)]
         starts = self._named((*headings.TIME, *headings.ADMISSION), dated)
         has_numbers = any(self._mostly(k, looks_numeric) for k in self._free() if k not in dated)
-        is_named = self.title == "events" or (
-            "event" in self.title and (self._named(headings.EVENT_TYPE) or not has_numbers)
-        )
+        is_graded = "adverse" in self.title and has_numbers and not self._named(headings.EVENT_TYPE)
+        is_named = "event" in self.title and not is_graded
         is_admitted = starts and starts == self._named(headings.ADMISSION, dated)
         is_stays = is_admitted and re.search("admission|hospitali", self.title)
         is_list = (is_named or is_stays) and not self._named(headings.OUTCOME[:1])

@@ -47,6 +47,11 @@ class Sheet:
         """Of a workbook's sheet, or else of the file, without its ending."""
         return re.sub(r"\.\w+(\.gz)?$", "", self.file.rpartition(": ")[2])
 
+    @property
+    def is_patients_file(self) -> bool:
+        """Whether it is named and headed as the folder format's list of patients."""
+        return self.title.rpartition("/")[2].lower() == "patients" and "patient" in self.columns
+
     def constant(self, name: str, cell: str) -> Column:
         return replace(self.first, name=name, cells=pd.Series(cell, self.first.cells.index, "str"))
 

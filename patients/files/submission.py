@@ -142,7 +142,14 @@ class Submission:
         for role in (Role.ATTRIBUTE, Role.READING):
             for column in table.all(role):
                 name, unit = split_heading(column.name)
-                if names[name_key(name)] > 1 or name_key(column.name) in self.catalogue.variables:
+                is_known = self.catalogue.key_of(column.name) in self.catalogue.variables
+                is_new = self.catalogue.key_of(name) not in self.catalogue.variables
+                # The folder format keeps its names as they are written.
+                if (
+                    is_known
+                    or names[name_key(name)] > 1
+                    or (is_new and table.sheet.is_patients_file)
+                ):
                     name, unit = column.name, ""
                 is_declared = name_key(name) in self.catalogue.variables
                 column = column.only(lines)

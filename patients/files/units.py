@@ -48,6 +48,8 @@ SCALES = {
 }
 GLUCOSE = SCALES | {"mmol/L": ("concentration", 0.180156, 0)}
 DIGITS = 4
+# With no degree sign, 3C is more likely a stage or a ward.
+BODY_HEAT = re.compile(r"[34]\d([.,]\d+)? ?C|(9|10)\d([.,]\d+)? ?F")
 
 
 def standard(unit: str) -> str:
@@ -72,10 +74,9 @@ def split_heading(heading: str) -> tuple[str, str]:
 
 def split_cell(cell: str) -> tuple[str, str]:
     """“38.5 C”, “70kg” and “95%” are a number and a unit. Stage “2c” is not."""
-    match = re.fullmatch(
-        r"([-+]?[\d.,]*\d) ?(%|[^\d\s.,]\S+|(?<=\d[.,]\d|\d\d )[CF]|(?<=\d[.,]\d )[CF])", cell
-    )
-    if match and standard(match[2]) in SPELLINGS:
+    match = re.fullmatch(r"([-+]?[\d.,]*\d) ?(%|[^\d\s.,]\S+|g|[CF])", cell)
+    is_code = match and match[2] in ("C", "F") and not BODY_HEAT.fullmatch(cell)
+    if match and standard(match[2]) in SPELLINGS and not is_code:
         return match[1], standard(match[2])
     return cell, ""
 

@@ -7,7 +7,7 @@ import pytest
 from tests.patients.reading import errors, events, read, readings, workbook
 
 
-@pytest.mark.parametrize("name", ["status", "relapse", "type", "time", "date"])
+@pytest.mark.parametrize("name", ["status", "relapse", "type", "time", "date", "Weight (kg)"])
 def test_the_folders_list_of_patients_may_come_first_by_itself(name):
     data = read({"patients.csv": f"patient,ecog,{name}\nA,1,1\nB,2,0\n"}).data
     assert list(data.patients.columns) == ["followup_end", "ecog", name]
@@ -22,6 +22,10 @@ def test_a_diary_is_no_list_for_a_word_in_its_name(name):
     }
     assert readings(files) == [("A", "2024-03-01", "pain", 1)]
     assert events(files) == [("A", "2024-03-02", "visit")]
+
+
+def test_a_list_of_events_may_hold_a_number():
+    assert len(events({"study_events.csv": "id,date,cost\nA,2024-03-01,900\n"})) == 1
 
 
 def test_admissions_with_further_columns_are_events_and_no_facts_known_from_the_start():
@@ -96,6 +100,7 @@ def test_study_days_across_the_table_are_no_attributes():
 def test_a_unit_needs_no_space_or_degree_sign():
     table = "id,day,temp,weight\nA,0,38.5C,70kg\nA,1,37 C,71kg\nA,2,104.0 F,\n"
     assert [value for *_, value in readings(table)] == [38.5, 70, 37, 71, 40]
+    assert [value for *_, value in readings("id,day,bed\nA,0,12 C\nA,1,3F\n")] == ["12 C", "3F"]
 
 
 @pytest.mark.parametrize("cell", ["120/80", "<5", "38.5°"])
