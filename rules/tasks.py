@@ -159,12 +159,14 @@ class _Order:
 def _learn(job: Job, progress: Progress) -> jobs.Store:
     order = _Order(job)
     learned = learn(order.problem, order.steering.learner, progress)
-    kept = order.kept
+    rules = [*order.kept, *((rule, Status.PROPOSED) for rule in learned.rules)]
+    rules.sort(key=lambda pair: figures_of(order.opened.development, [pair[0]]).cost)
+    recurrence = dict(zip(learned.rules, learned.recurrence, strict=True))
     provenance = {
         "steering": asdict(order.steering),
         "fit_seconds": learned.fit_seconds,
         "cross_validated": order.cross_validated(learned.out_of_fold),
-        "recurrence": dict(enumerate(learned.recurrence, start=len(kept) + 1)),
+        "recurrence": {key: recurrence.get(rule) for key, (rule, _) in enumerate(rules, start=1)},
     }
     return lambda: {
         "rule_set": create_rule_set(
@@ -172,7 +174,7 @@ def _learn(job: Job, progress: Progress) -> jobs.Store:
             study=order.study,
             name=order.steering.title,
             origin=RuleSet.Origin.LEARNED,
-            rules=[*kept, *((rule, Status.PROPOSED) for rule in learned.rules)],
+            rules=rules,
             parent=order.source,
             provenance=provenance,
         ).pk,

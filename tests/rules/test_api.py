@@ -141,11 +141,14 @@ def test_learning_again_keeps_accepted_rules_and_a_safety_net_survives_any_learn
         RuleSet.objects.get(pk=work(f"{path}/learn")["result"]["rule_set"]).latest().rules
         for path in (f"rule-sets/{draft['id']}", f"studies/{study.pk}")
     )
-    assert again[:2] == draft["rules"]
-    assert "temperature" in again[2]["text"]
+    assert "temperature" in again[0]["text"]
+    assert [(rule["text"], rule["status"]) for rule in again[1:]] == [
+        ("if pain >= 60 then visit", "accepted"),
+        (net, "accepted"),
+    ]
     estimates = [each.cross_validated for each in RuleSet.objects.filter(origin="learned")]
     assert [bool(estimate) for estimate in estimates] == [True, False]
-    assert afresh[0]["text"] == net
+    assert afresh[-1]["text"] == net
     assert "if pain >= 60 then visit" not in [rule["text"] for rule in afresh]
 
 
