@@ -13,10 +13,13 @@ from rules.learning.resamples import PARTS, draw_resamples
 from rules.learning.risk import RiskModel, chance
 from rules.learning.search import Pattern, Search, covered, in_digits
 
-# The numbers of families that the risk model may have.
-MODEL_SIZES = (30, 10, 4)
 # The part of a row's smoothed risk that is its own outcome.
 OUTCOME_SHARE = 0.1
+# A trait can stand in for the risk on known patients, and fails on new ones. Its clauses are so
+# many times dearer still.
+TRAIT_PRICE = 30
+# The plain style searches so many families, those that tell most on their own.
+PLAIN_FAMILIES = 100
 # Rules are first chosen as if false alarms were this dear, or a broad rule takes the place of two
 # sharp ones. Swapping then widens them.
 CAUTION = 2
@@ -34,7 +37,7 @@ class Style:
     price: float
 
 
-SMOOTHED = Style(smoothed=True, price=0.006)
+SMOOTHED = Style(smoothed=True, price=0.004)
 # Outcomes do better than a smoothed risk where signs matter only in combination.
 PLAIN = Style(smoothed=False, price=0.2)
 
@@ -47,20 +50,23 @@ class Sample:
         self.rows = pack(~self.unseen)
         self.model = RiskModel(pool, self.rows)
 
-    def patterns(self, size: int, style: Style, miss_cost: float) -> list[Pattern]:
-        pool, price = self.pool, style.price * miss_cost * self.model.rows_per_event
+    def patterns(self, style: Style, miss_cost: float) -> list[Pattern]:
+        pool, model = self.pool, self.model
+        price = np.full(len(pool.family), style.price * miss_cost * model.rows_per_event)
         if style.smoothed:
-            risk = chance(self.model.log_odds(size))
+            risk = chance(model.log_odds)
             digits = in_digits(risk + OUTCOME_SHARE * (pool.is_positive - risk))
-            chosen = self.model.clauses(size)
+            families = model.raising
+            price *= 1 + TRAIT_PRICE * model.trait[pool.family]
         else:
-            digits, chosen = pool.outcomes, np.arange(len(pool.family))
+            digits, families = pool.outcomes, model.families[:PLAIN_FAMILIES]
+        chosen = np.flatnonzero(np.isin(pool.family, families))
         search = Search(pool, self.rows, digits, chosen, miss_cost, price, groups=style.smoothed)
         return search.improve(search.cover(CAUTION)) if style.smoothed else search.cover()
 
 
 class Beam:
-    """Three folds of patients choose `size` and `style`, which is `None` if nothing generalises."""
+    """Three folds of patients choose `style`, which is `None` if nothing generalises."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.pool = problem, make_pool(problem)
@@ -68,7 +74,6 @@ class Beam:
         if not self.pool.supports(self.pool.rows) or not len(self.pool.family):
             return
         self.samples = [Sample(self.pool, patients) for patients in draw_resamples(problem, 1)]
-        self.size = min(MODEL_SIZES, key=self._surprise)
         if self._standard_errors(self._agreement()) < SIGNAL:
             return
         self.whole = Sample(self.pool, problem.patients)
@@ -84,24 +89,14 @@ class Beam:
 
     def _rules(self, sample: Sample, miss_cost: float) -> list[Rule]:
         assert self.style
-        return [one.rule(self.pool) for one in sample.patterns(self.size, self.style, miss_cost)]
-
-    def _surprise(self, size: int) -> float:
-        """The log loss of the patients left out."""
-        sign = np.where(self.pool.is_positive, -1, 1)
-        return float(
-            sum(
-                np.logaddexp(0, (sign * sample.model.log_odds(size))[sample.unseen]).sum()
-                for sample in self.samples
-            )
-        )
+        return [one.rule(self.pool) for one in sample.patterns(self.style, miss_cost)]
 
     def _agreement(self) -> Floats:
         """Each row's part in the covariance of outcome and risk, when its patient is left out."""
         products = np.zeros(len(self.pool.patient))
         for sample in self.samples:
             if (unseen := sample.unseen).any():
-                odds = sample.model.log_odds(self.size)[unseen]
+                odds = sample.model.log_odds[unseen]
                 positive = self.pool.is_positive[unseen]
                 products[unseen] += (odds - odds.mean()).round(6) * (positive - positive.mean())
         return products
@@ -110,7 +105,7 @@ class Beam:
         """What the rules save on each row, when its patient is left out."""
         cost, fired = self.problem.miss_cost, np.zeros(len(self.pool.patient))
         for sample in self.samples:
-            rows = covered(sample.patterns(self.size, style, cost), self.pool)
+            rows = covered(sample.patterns(style, cost), self.pool)
             fired += unpack(rows, len(fired)) & sample.unseen
         return np.asarray(fired * np.where(self.pool.is_positive, cost, -1))
 

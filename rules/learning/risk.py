@@ -10,54 +10,82 @@ from rules.learning.search import sums
 
 # The part of a clause's rarity that its evidence must exceed.
 DOUBT = 0.3
-RIDGE = 0.3
+MOST_FAMILIES = 30
+# A clause is in its family's ramp if it has this part of the best one's evidence.
+RAMP = 0.65
+RIDGE = 0.2
+# The ridge is so many times harder still on a column that never changes within a patient.
+TRAIT_RIDGE = 20
 
 Columns = NDArray[np.float32]
 
 
 class RiskModel:
-    """Ridge logistic regression on the `size` families that tell most on their own on `rows`.
+    """Ridge logistic regression on the families that tell most on their own on `rows`.
 
     A family is one column: the share of its better clauses that hold, so a ramp and not a step.
-    The weaker its evidence, the harder the ridge holds it back.
+    The weaker its evidence and the more it is a trait, the harder the ridge holds it back.
+
+    `families` are all that tell anything, best first, and `raising` those that raise the model's
+    risk. `log_odds` runs over all of the pool's rows, and `trait` over its families.
     """
 
     def __init__(self, pool: Pool, rows: Bits) -> None:
-        self.pool, self.rows = pool, rows
-        positives = count_both(rows, pool.positive)
-        # The rows before one event are one observation, not several.
-        self.rows_per_event = max(positives, 1) / max(pool.support(rows)[0], 1)
-        every = np.arange(len(pool.family))
-        (hits,), (size,) = sums(pool.candidates.bits, every, rows[None], pool.outcomes)
-        expected = size * positives / max(count_both(rows, rows), 1)
-        ratio = _times_log(hits, expected) + _times_log(positives - hits, positives - expected)
-        self.evidence = np.where(hits > expected, ratio / self.rows_per_event, 0)
+        self.pool = pool
+        self.rows_per_event, self.evidence = rows_per_event(pool, rows), evidence(pool, rows)
         starts = np.flatnonzero(np.diff(pool.family, prepend=-1))
         net = np.maximum.reduceat(self.evidence - DOUBT * pool.rarity, starts)
         order = np.argsort(-net, kind="stable")[: (net > 0).sum()]
-        self.families, self.strength = pool.family[starts[order]], net[order]
-        self._fitted: dict[int, Floats] = {}
+        self.families = pool.family[starts[order]]
+        used, strength = self.families[:MOST_FAMILIES], net[order[:MOST_FAMILIES]]
 
-    def clauses(self, size: int) -> Integers:
-        return np.flatnonzero(np.isin(self.pool.family, self.families[:size]))
+        columns, known = self._columns(used), unpack(rows, len(pool.patient))
+        seen = columns.compress(known, 1)
+        self.trait = np.zeros(len(starts))
+        self.trait[used] = between_patients(seen[:-1], pool.patient[known]) ** 2
+        ridge = RIDGE * self.rows_per_event * strength[:1] / strength
+        ridge *= 1 + TRAIT_RIDGE * self.trait[used]
+        weights = fit_logistic(seen, pool.is_positive[known], np.append(ridge, 1e-6))
+        self.raising, self.log_odds = used[weights[:-1] > 0], _weighted(weights, columns)
 
-    def log_odds(self, size: int) -> Floats:
-        """For all of the pool's rows."""
-        size = min(size, len(self.families))
-        if size not in self._fitted:
-            count = len(self.pool.patient)
-            columns = np.ones((size + 1, count), dtype=np.float32)
-            for column, family in zip(columns, self.families[:size], strict=False):
-                clauses = np.flatnonzero(self.pool.family == family)
-                better = clauses[self.evidence[clauses] >= self.evidence[clauses].max() / 2]
-                holding = unpack(self.pool.candidates.bits[better[:255]], count).view(np.uint8)
-                column[:] = holding.sum(axis=0, dtype=np.uint8) / np.float32(len(holding))
-            ridge = RIDGE * self.rows_per_event * self.strength[:1] / self.strength[:size]
-            known = unpack(self.rows, count)
-            positive = self.pool.is_positive[known]
-            weights = fit_logistic(columns.compress(known, 1), positive, np.append(ridge, 1e-6))
-            self._fitted[size] = _weighted(weights, columns)
-        return self._fitted[size]
+    def _columns(self, families: Integers) -> Columns:
+        count = len(self.pool.patient)
+        columns = np.ones((len(families) + 1, count), dtype=np.float32)
+        for column, family in zip(columns, families, strict=False):
+            clauses = np.flatnonzero(self.pool.family == family)
+            better = clauses[self.evidence[clauses] >= RAMP * self.evidence[clauses].max()]
+            holding = unpack(self.pool.candidates.bits[better[:255]], count).view(np.uint8)
+            column[:] = holding.sum(axis=0, dtype=np.uint8) / np.float32(len(holding))
+        return columns
+
+
+def rows_per_event(pool: Pool, rows: Bits) -> float:
+    """The rows before one event are one observation, not several."""
+    return max(count_both(rows, pool.positive), 1) / max(pool.support(rows)[0], 1)
+
+
+def evidence(pool: Pool, rows: Bits) -> Floats:
+    """For each clause, the log likelihood ratio that it raises the risk on these rows."""
+    positives, every = count_both(rows, pool.positive), np.arange(len(pool.family))
+    (hits,), (size,) = sums(pool.candidates.bits, every, rows[None], pool.outcomes)
+    expected = size * positives / max(count_both(rows, rows), 1)
+    ratio = _times_log(hits, expected) + _times_log(positives - hits, positives - expected)
+    return np.where(hits > expected, ratio / rows_per_event(pool, rows), 0)
+
+
+def between_patients(columns: Columns, patient: Integers) -> Floats:
+    """The share of each column's variance that lies between patients, beyond that of chance.
+
+    With one row for each patient it is 0, because nothing is then counted twice.
+    """
+    runs = np.flatnonzero(np.diff(patient, prepend=-1))
+    sizes = np.bincount(patient)
+    centred = columns - columns.mean(axis=1, keepdims=True)
+    totals = np.zeros((len(sizes), len(columns)))
+    np.add.at(totals, patient[runs], np.add.reduceat(centred, runs, axis=1).T)
+    between = (totals[sizes > 0] ** 2 / sizes[sizes > 0, None]).sum(axis=0)
+    share = between / (np.einsum("in,in->i", centred, centred) + 1e-9)
+    return np.asarray(np.maximum(share - np.count_nonzero(sizes) / max(len(patient), 1), 0))
 
 
 def fit_logistic(columns: Columns, positive: Mask, penalty: Floats) -> Floats:

@@ -58,7 +58,7 @@ class Search:
     """A rule gains `miss_cost` for each expected positive row, and loses 1 for each other row.
 
     `risk` is from `in_digits`, or the pool's `outcomes`. Only the `chosen` clauses are used, and
-    each costs `price` times its rarity.
+    each costs its `price` times its rarity.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class Search:
         risk: Bits,
         chosen: Integers,
         miss_cost: float,
-        price: float,
+        price: Floats,
         *,
         groups: bool,
     ) -> None:

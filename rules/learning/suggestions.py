@@ -14,7 +14,7 @@ from rules.language.structure import Clause, Comparison, Group, Leaf, Rule, leav
 from rules.learning.bits import pack
 from rules.learning.pool import FEWEST_PATIENTS, Pool, make_pool, round_thresholds
 from rules.learning.problem import Problem
-from rules.learning.risk import RiskModel
+from rules.learning.risk import evidence
 
 MOST_SUGGESTIONS = 5
 MOST_ADDITIONS = 3
@@ -84,7 +84,7 @@ def _additions(pool: Pool, fired: Mask, table: Table) -> Iterator[Leaf]:
 
     Any clause makes a poor rule cheaper, merely by making it fire less.
     """
-    net = RiskModel(pool, pack(fired[pool.index])).evidence - pool.rarity
+    net = evidence(pool, pack(fired[pool.index])) - pool.rarity
     order = np.argsort(-net, kind="stable")[: (net > 0).sum()]
     _, first = np.unique(pool.variable[order], return_index=True)
     for clause in order[np.sort(first)[: 4 * MOST_ADDITIONS]].tolist():

@@ -10,7 +10,7 @@ from rules.evaluator import holds
 from rules.language.structure import leaves
 from rules.learning.bits import pack, unpack
 from rules.learning.pool import make_pool, round_thresholds
-from rules.learning.risk import fit_logistic
+from rules.learning.risk import between_patients, fit_logistic
 from rules.learning.run import LEARNERS, learn
 from rules.learning.search import in_digits, sums
 from tests.rules.learning.problems import NOTE, diaries, make_problem, noisy, texts
@@ -150,3 +150,11 @@ def test_the_logistic_fit_matches_scikit_learns():
     weights = fit_logistic(with_ones, positive, np.array([2, 2, 2, 0]))
 
     assert weights == pytest.approx([*model.coef_[0], *model.intercept_], abs=0.01)
+
+
+def test_a_trait_lies_between_patients_and_a_passing_sign_does_not():
+    patient = np.tile(np.repeat([0, 2, 5, 6], 10), 2)
+    columns = np.array([patient > 2, np.arange(80) % 2, np.ones(80)], dtype=np.float32)
+
+    assert between_patients(columns, patient) == pytest.approx([0.95, 0, 0])
+    assert between_patients(columns, np.arange(80)) == pytest.approx([0, 0, 0], abs=1e-6)
