@@ -37,12 +37,6 @@ class LinesParser(JSONParser):
 
     strict = False
 
-    def parse(self, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return super().parse(*args, **kwargs)
-        except RecursionError:
-            raise Refusal("The JSON is nested too deeply.") from None
-
 
 class BundleParser(LinesParser):
     media_type = "application/fhir+json"
