@@ -31,10 +31,6 @@ class Change:
     old: Entry | None
     new: Entry | None
 
-    @property
-    def is_rewritten(self) -> bool:
-        return bool(self.old and self.new and self.old.rule != self.new.rule)
-
 
 def differences(old: Version | None, new: Version) -> list[Change]:
     before = old.entries if old else {}

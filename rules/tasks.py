@@ -89,7 +89,8 @@ def learn_now(*, by: Actor, study: Study, steering: Steering | None = None) -> R
 
 def start_finding_rule(*, by: Actor, rule_set: RuleSet) -> Job:
     """Propose one more rule in this draft, for the events that its rules miss."""
-    return _send(_job(by, find_rule.name, rule_set.study, Steering.of(rule_set), rule_set))
+    kept = [(e.rule, e.status) for e in rule_set.latest().entries.values() if e.is_active]
+    return _send(_job(by, find_rule.name, rule_set.study, Steering.of(rule_set), rule_set, kept))
 
 
 def start_trade_off(*, by: Actor, study: Study, steering: Steering) -> Job:
@@ -112,13 +113,15 @@ def explore_trade_off(job_id: int) -> None:
 
 
 def _job(
-    by: Actor, task: str, study: Study, steering: Steering, source: RuleSet | None = None
+    by: Actor,
+    task: str,
+    study: Study,
+    steering: Steering,
+    source: RuleSet | None = None,
+    kept: list[tuple[Rule, Status]] | None = None,
 ) -> Job:
     steering.problem(study, [])  # Refuse bad settings now, not in the worker.
-    if source and task == find_rule.name:
-        kept = [(e.rule, e.status) for e in source.latest().entries.values() if e.is_active]
-    else:
-        kept = rules_to_keep(study, source)
+    kept = rules_to_keep(study, source) if kept is None else kept
     return jobs.create_job(
         by=by,
         cohort_id=study.cohort_id,

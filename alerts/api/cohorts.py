@@ -55,8 +55,7 @@ class LiveCohorts(CohortViewSet):
     @action(detail=True, methods=["post"], parser_classes=[LinesParser])
     def entries(self, request: Request, name: str) -> Response:
         """Store diary lines, and judge them at once. Send them again until you get an answer."""
-        require(self.user, Right.POST_ENTRIES)
-        cohort = get_object_or_404(self.user.cohorts.all(), name=name)
+        cohort = self._posting_to(name)
         body: Any = request.data
         lines = [body] if isinstance(body, dict) and "variable" in body else body
         if not isinstance(lines, list):
@@ -67,8 +66,7 @@ class LiveCohorts(CohortViewSet):
     @action(detail=True, methods=["post"], parser_classes=[LinesParser, BundleParser])
     def bundles(self, request: Request, name: str) -> Response:
         """The readings of a FHIR R4 Bundle, as entries."""
-        require(self.user, Right.POST_ENTRIES)
-        cohort = get_object_or_404(self.user.cohorts.all(), name=name)
+        cohort = self._posting_to(name)
         entries = entries_in(request.data, cohort)
         receipt = post_entries(by=self.user, cohort=cohort, lines=entries.lines)
         return Response(asdict(receipt) | {"skipped": entries.skipped})
@@ -136,6 +134,11 @@ class LiveCohorts(CohortViewSet):
         cohort, body = self.get_object(), self.read(serializers.TargetSerializer)
         target = configuring.add_target(by=self.user, cohort=cohort, **body)
         return Response(serializers.NewTargetSerializer(target).data, status.HTTP_201_CREATED)
+
+    def _posting_to(self, name: str) -> Cohort:
+        """Not `get_object`, which takes the right to read: a device may only post."""
+        require(self.user, Right.POST_ENTRIES)
+        return get_object_or_404(self.user.cohorts.all(), name=name)
 
 
 class Targets(mixins.ListModelMixin, mixins.DestroyModelMixin, CohortViewSet):

@@ -4,9 +4,11 @@ import json
 import re
 import unicodedata
 from dataclasses import dataclass
+from typing import IO
 
 from core.errors import Refusal
 from patients.clock import Duration
+from patients.files.sheets import decode
 from patients.table import Table
 from rules.language.checks import check_categories, check_rule
 from rules.language.parser import parse_rule
@@ -78,6 +80,11 @@ class Document:
             "rules": [*self.lines.values()],
         }
         return json.dumps(fields, ensure_ascii=False, indent=2) + "\n"
+
+
+def text_in(file: IO[bytes], name: str) -> str:
+    """Enough of a file to tell that it is too large, at four bytes a character."""
+    return decode(file.read(4 * LARGEST_DOCUMENT + 4), name)
 
 
 def _from_text(text: str) -> Document:

@@ -63,6 +63,8 @@ class Editor:
         if self.rule and not (self.as_text and do == "preview"):
             self.text = rule_text(self.rule)
         self.as_text ^= do == "switch" and bool(self.rule)
+
+    def draw_charts(self) -> None:
         for row in self.form.root.walk():
             if row.path and not self.as_text:
                 positions = sweep(self.bench.scorer, self.form.so_far, row.path)

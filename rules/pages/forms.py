@@ -4,9 +4,8 @@ from django import forms
 
 from core.errors import Refusal
 from patients.data import VariableInfo, format_number
-from patients.files.sheets import decode
 from rules.baseline import FINDINGS, Mapped, proposed_mapping, suits
-from rules.language.documents import LARGEST_DOCUMENT
+from rules.language.documents import text_in
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS
 from rules.tasks import Steering
 from rules.workbench import Workbench
@@ -95,4 +94,4 @@ class WriteForm(forms.Form):
         file, typed = self.cleaned_data["file"], self.cleaned_data["rules"]
         if file and typed.strip():
             raise Refusal("Give a file or text, not both.")
-        return decode(file.read(4 * LARGEST_DOCUMENT + 4), file.name) if file else str(typed)
+        return text_in(file, file.name) if file else str(typed)

@@ -69,6 +69,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
             return _saved(request, rule_set, saved, step["key"] or max(saved.entries))
         except Refusal as refusal:
             editor.refused(refusal)
+    editor.draw_charts()
     review = Review(rule_set, editor.entry, editor.bench)
     if do in ("open", "save"):
         return _page(request, review, editor=editor)

@@ -17,7 +17,6 @@ from evaluation.selection import choose_patients, parse_filter
 from evaluation.wording import summary
 from patients.clock import Duration
 from patients.data import name_key
-from patients.files.sheets import decode
 from patients.loading import load_cohort
 from patients.members import cohort_named
 from patients.table import Table
@@ -25,7 +24,7 @@ from patients.vocabulary import Vocabulary
 from rules.evaluator import any_fires
 from rules.held_out import SCORED_ALL, has_held_out
 from rules.language.checks import idle_clauses
-from rules.language.documents import LARGEST_DOCUMENT, Document
+from rules.language.documents import Document, text_in
 from rules.language.printer import clause_text
 from rules.management.questions import add_question
 
@@ -41,7 +40,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, rules: Path, alerts: Path | None, **options: Any) -> None:
         cohort, miss_cost = cohort_named(options["cohort"]), check_miss_cost(options["miss_cost"])
         with rules.open("rb") as file:
-            document = Document.read(decode(file.read(4 * LARGEST_DOCUMENT + 4), rules.name))
+            document = Document.read(text_in(file, rules.name))
         with transaction.atomic():
             cohort.lock()
             data = load_cohort(cohort)
