@@ -15,6 +15,7 @@ from kombu.exceptions import OperationalError
 from core.errors import Refusal
 from core.models import Job, audit
 from core.rights import Actor, Right, require
+from core.threads import Progress
 
 log = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 5
@@ -22,7 +23,7 @@ LOST_AFTER = timedelta(seconds=45)
 MOST_ATTEMPTS = 3
 # Work computes at leisure, and returns the function that stores its result.
 Store = Callable[[], dict[str, Any]]
-Work = Callable[[Job, Callable[[float, str], None]], Store]
+Work = Callable[[Job, Progress], Store]
 
 
 class _Withdrawn(Exception):
@@ -37,7 +38,7 @@ def create_job(*, by: Actor, cohort_id: int | None, task: str, **arguments: Any)
     return job
 
 
-def send(job: Job) -> None:
+def send(job: Job) -> Job:
     def publish() -> None:
         try:
             current_app.send_task(job.task, [job.pk], ignore_result=True)
@@ -46,6 +47,16 @@ def send(job: Job) -> None:
             Job.objects.filter(pk=job.pk, status=Job.Status.QUEUED).update(message=message)
 
     transaction.on_commit(publish)
+    return job
+
+
+def run_here(job: Job, work: Work) -> dict[str, Any]:
+    """The job's result, for a command, which has no worker."""
+    run(job.pk, work)
+    job.refresh_from_db()
+    if not job.result:
+        raise Refusal(job.message or f"The job is {job.status}.")
+    return dict(job.result)
 
 
 @transaction.atomic

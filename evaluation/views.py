@@ -1,8 +1,11 @@
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
 
 from core.forms import SignedInRequest, posted, showing_refusal
+from core.jobs import cancel_job
+from core.models import Job
 from core.rights import Right, require
 from evaluation.actions import create_study, refresh_study
 from evaluation.exporting import export_study
@@ -42,3 +45,16 @@ def export(request: SignedInRequest, pk: int) -> FileResponse:
     study = study_for(request, pk)
     data = export_study(by=request.user, study=study, format=ending, held_out=held_out)
     return download(f"study-{pk}.{ending}", data)
+
+
+def unfinished(request: SignedInRequest, job: Job, study: Study, doing: str) -> HttpResponse | None:
+    """What a job's page answers until it can show the result. A POST cancels the job."""
+    if request.method == "POST":
+        with showing_refusal(request):
+            cancel_job(by=request.user, job=job)
+        return redirect(request.path)
+    if not job.result:
+        context = {"cohort": job.cohort, "study": study, "job": job, "doing": doing}
+        return render(request, "evaluation/job.html", context)
+    # A reload that redirects keeps the Back button useful.
+    return HttpResponseClientRefresh() if "HX-Request" in request.headers else None

@@ -9,8 +9,8 @@ from core.errors import Refusal
 from core.formats import counted
 from core.models import audit, validate
 from core.rights import OPERATOR, Actor, Right, require
+from core.threads import Progress
 from patients.data import Type, name_key
-from patients.files.formats import Progress
 from patients.files.options import Options, Stored
 from patients.files.packing import File, unpack
 from patients.files.problems import Problem

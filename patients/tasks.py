@@ -11,7 +11,7 @@ from django.core.exceptions import PermissionDenied
 from core import jobs
 from core.errors import Refusal
 from core.models import Job
-from patients.files.formats import Progress
+from core.threads import Progress
 from patients.files.options import Options
 from patients.files.settings import Settings
 from patients.importing import Plan

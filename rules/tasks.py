@@ -7,9 +7,10 @@ from typing import Any
 from celery import shared_task
 
 from core import jobs
-from core.errors import Refusal, nearest
+from core.errors import Refusal
 from core.models import Job
 from core.rights import Actor
+from core.threads import Progress
 from evaluation.figures import Whose
 from evaluation.frozen import open_study
 from evaluation.models import Study, check_miss_cost
@@ -22,8 +23,8 @@ from rules.language.checks import variable_named
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
 from rules.language.structure import Rule
-from rules.learning.problem import Problem, Progress
-from rules.learning.run import DEFAULT_LEARNER, LEARNERS, learn
+from rules.learning.problem import Problem
+from rules.learning.run import DEFAULT_LEARNER, LEARNERS, learn, learner_named
 from rules.models import RuleSet, Status
 
 
@@ -51,8 +52,7 @@ class Steering:
 
     def problem(self, study: Study, kept: Iterable[Rule]) -> Problem:
         opened = open_study(study)
-        if self.learner not in LEARNERS:
-            raise Refusal(f"There is no learner “{self.learner}”.{nearest(self.learner, LEARNERS)}")
+        learner_named(self.learner)
         if self.budget is not None and not 0 < self.budget < 10_000:
             raise Refusal("The budget is a number of alerts per 100 diary days, above 0.")
         return Problem(
@@ -74,27 +74,25 @@ def start_learning(
     *, by: Actor, study: Study, steering: Steering, keep: RuleSet | None = None
 ) -> Job:
     """Learn a new rule set, which begins with the accepted rules of `keep`."""
-    return _send(_job(by, learn_rules.name, study, steering, keep))
+    return jobs.send(_job(by, learn_rules.name, study, steering, keep))
 
 
 def learn_now(*, by: Actor, study: Study, steering: Steering | None = None) -> RuleSet:
     """The same job, in this process."""
     job = _job(by, learn_rules.name, study, steering or Steering())
-    learn_rules(job.pk)
-    job.refresh_from_db()
-    if not job.result:
-        raise Refusal(job.message or f"The job is {job.status}.")
-    return RuleSet.objects.get(pk=job.result["rule_set"])
+    return RuleSet.objects.get(pk=jobs.run_here(job, _learn)["rule_set"])
 
 
 def start_finding_rule(*, by: Actor, rule_set: RuleSet) -> Job:
     """Propose one more rule in this draft, for the events that its rules miss."""
     kept = [(e.rule, e.status) for e in rule_set.latest().entries.values() if e.is_active]
-    return _send(_job(by, find_rule.name, rule_set.study, Steering.of(rule_set), rule_set, kept))
+    return jobs.send(
+        _job(by, find_rule.name, rule_set.study, Steering.of(rule_set), rule_set, kept)
+    )
 
 
 def start_trade_off(*, by: Actor, study: Study, steering: Steering) -> Job:
-    return _send(_job(by, explore_trade_off.name, study, steering))
+    return jobs.send(_job(by, explore_trade_off.name, study, steering))
 
 
 @shared_task
@@ -131,11 +129,6 @@ def _job(
         rule_set=source and source.pk,
         kept=[(rule_text(rule), status) for rule, status in kept],
     )
-
-
-def _send(job: Job) -> Job:
-    jobs.send(job)
-    return job
 
 
 class _Order:

@@ -1,11 +1,12 @@
 """Telling the formats apart, and making tables with roles of each."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from core.errors import Refusal, nearest
+from core.threads import Progress
 from patients.data import name_key
 from patients.files import redcap
 from patients.files.fhir.reader import Reader
@@ -24,7 +25,6 @@ from patients.files.workbooks import read_workbook
 
 # The share of their headings that two tables must have in common to be read the same way.
 ALIKE = 0.6
-Progress = Callable[[float, str], None]
 
 
 class Contents:

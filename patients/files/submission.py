@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from core.errors import Refusal, nearest
+from core.threads import Progress
 from patients.clock import Clock
 from patients.data import CohortData, Type, VariableInfo, name_key
 from patients.files import identities
 from patients.files.dating import Calendar, is_blank
-from patients.files.formats import Contents, Progress
+from patients.files.formats import Contents
 from patients.files.numbers import decimal_mark
 from patients.files.options import Options, Role, Stored
 from patients.files.outcomes import events_of

@@ -12,7 +12,6 @@ from rules.evaluator import any_fires
 from rules.language.structure import Rule
 
 # Takes the share done and what is happening. It raises when the job has been cancelled.
-Progress = Callable[[float, str], None]
 
 
 @dataclass(frozen=True, eq=False)

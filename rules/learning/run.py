@@ -1,31 +1,27 @@
 """Learning from start to end: fit, rank the rules, and cross-validate by patient."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
 from core.errors import Refusal, nearest
+from core.threads import Progress, side_by_side
 from evaluation.splits import draw_folds
 from patients.data import Mask
 from rules.evaluator import any_fires, fires
 from rules.language.structure import Rule
 from rules.learning.budget import refuse_if_overspent, within_budget
-from rules.learning.problem import Learner, Prepared, Problem, Progress
+from rules.learning.problem import Learner, Prepared, Problem
 from rules.learning.resamples import draw_resamples, recurrence
 
-T = TypeVar("T")
 MOST_FOLDS = 5
 # Each fold needs a patient with a positive row, and with two folds a fit sees only half the data.
 FEWEST_FOLDS = 3
-# Each fit under way holds its own candidates in memory.
-MOST_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -125,8 +121,7 @@ def learn(
 
 def checked(problem: Problem, learner: str) -> LearnerInfo:
     """The learner of that name, unless the problem must be refused."""
-    if learner not in LEARNERS:
-        raise Refusal(f"There is no learner “{learner}”.{nearest(learner, LEARNERS)}")
+    info = learner_named(learner)
     positive = problem.labels.positive[problem.rows]
     if not positive.any():
         raise Refusal(
@@ -139,7 +134,13 @@ def checked(problem: Problem, learner: str) -> LearnerInfo:
             "horizon. Choose a shorter horizon, or add patients without events."
         )
     refuse_if_overspent(problem)
-    return LEARNERS[learner]
+    return info
+
+
+def learner_named(name: str) -> LearnerInfo:
+    if name not in LEARNERS:
+        raise Refusal(f"There is no learner “{name}”.{nearest(name, LEARNERS)}")
+    return LEARNERS[name]
 
 
 def ranked(rules: list[Rule], problem: Problem) -> list[Rule]:
@@ -165,23 +166,6 @@ def out_of_fold(
         unseen = (problem.patients & ~part.patients)[table.patient]
         fired |= any_fires([*problem.kept, *learned], table) & unseen
     return fired if parts else None
-
-
-def side_by_side(jobs: Sequence[Callable[[], T]], report: Callable[[float], None]) -> list[T]:
-    """Run the jobs on threads, while this one reports the share done at least every second.
-
-    When `report` raises, the jobs under way finish and the others are dropped.
-    """
-    threads = ThreadPoolExecutor(min(MOST_THREADS, os.cpu_count() or 1))
-    try:
-        futures = [threads.submit(job) for job in jobs]
-        waiting = set(futures)
-        while waiting:
-            report(1 - len(waiting) / len(jobs))
-            waiting = wait(waiting, timeout=1, return_when=FIRST_COMPLETED).not_done
-        return [future.result() for future in futures]
-    finally:
-        threads.shutdown(cancel_futures=True)
 
 
 @dataclass(frozen=True, eq=False)

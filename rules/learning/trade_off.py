@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from core.threads import Progress, side_by_side
 from patients.data import Mask
 from rules.language.structure import Rule
 from rules.learning import run
-from rules.learning.problem import Problem, Progress
+from rules.learning.problem import Problem
 
 FACTORS = (0.25, 0.5, 1, 1.5, 2.5, 4)
 
@@ -33,7 +34,7 @@ def trade_off(
     def fit(part: Problem) -> list[list[Rule]]:
         return list(map(info.prepare(part).rules, costs))
 
-    final, *by_fold = run.side_by_side(
+    final, *by_fold = side_by_side(
         [partial(fit, part) for part in (problem, *parts)],
         lambda share: progress(share, f"Learning rules at {len(costs)} miss costs."),
     )

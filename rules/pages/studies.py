@@ -5,14 +5,12 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseClientRefresh
 
 from core.forms import SignedInRequest, posted, showing_refusal
-from core.jobs import cancel_job
 from core.models import Job
 from core.rights import Right, require
 from evaluation.models import Study
-from evaluation.views import study_for
+from evaluation.views import study_for, unfinished
 from patients.models import Cohort
 from patients.views import cohort_for
 from rules import tasks
@@ -102,15 +100,9 @@ def job(request: SignedInRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(
         Job.objects.visible_to(request.user), pk=pk, arguments__has_key="steering"
     )
-    if request.method == "POST":
-        with showing_refusal(request):
-            cancel_job(by=request.user, job=job)
-        return redirect("job", pk)
     study = study_for(request, job.arguments["study"])
-    if not job.result:
-        return render(request, "rules/job.html", {"cohort": job.cohort, "study": study, "job": job})
-    if "HX-Request" in request.headers:
-        return HttpResponseClientRefresh()  # A reload that redirects keeps the Back button useful.
+    if page := unfinished(request, job, study, "Learning rules"):
+        return page
     target = f"{study.get_absolute_url()}#trade-off"
     if "rule_set" in job.result:
         target = RuleSet(pk=job.result["rule_set"]).get_absolute_url()

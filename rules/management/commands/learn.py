@@ -8,12 +8,12 @@ from core.commands import Command as BaseCommand
 from core.rights import OPERATOR
 from evaluation.actions import create_study
 from evaluation.frozen import open_study
+from evaluation.management.questions import add_question
 from evaluation.selection import parse_filter
 from evaluation.wording import summary
 from patients.members import cohort_named
 from rules.insight.scoring import figures_of
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS
-from rules.management.questions import add_question
 from rules.tasks import Steering, learn_now
 
 FOR_THE_STUDY = ("horizon", "min_notice", "miss_cost", "event_types", "holdout", "seed")

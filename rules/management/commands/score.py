@@ -12,6 +12,7 @@ from core.spreadsheets import write_csv
 from evaluation.actions import default_horizon, known_event_types
 from evaluation.figures import Scorer
 from evaluation.labels import label
+from evaluation.management.questions import add_question
 from evaluation.models import check_miss_cost
 from evaluation.selection import choose_patients, parse_filter
 from evaluation.wording import summary
@@ -26,7 +27,6 @@ from rules.held_out import SCORED_ALL, has_held_out
 from rules.language.checks import idle_clauses
 from rules.language.documents import Document, text_in
 from rules.language.printer import clause_text
-from rules.management.questions import add_question
 
 
 class Command(BaseCommand):

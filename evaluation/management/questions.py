@@ -1,4 +1,4 @@
-"""The options with which `learn` and `score` say what is to be foreseen."""
+"""The options with which a command says what is to be foreseen."""
 
 import argparse
 
