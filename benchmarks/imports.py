@@ -13,10 +13,11 @@ import sys
 import time
 import uuid
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import django
 import pandas as pd
+from django.db import transaction
 
 MANAGE = Path(__file__).parents[1] / "manage.py"
 
@@ -32,27 +33,47 @@ def multiply(source: Path, target: Path, times: int) -> None:
             )
 
 
-def measure(name: str, folder: Path, step: str) -> str:
+def measure(*arguments: object) -> tuple[str, str]:
+    """What the command printed, and what it cost."""
     from core.models import User, audit
+    from patients.models import Cohort
 
     reviewer, _ = User.objects.get_or_create(username="benchmark", role="reviewer")
-    command = [sys.executable, MANAGE, "import_cohort", name, folder, "--step", step, "--json"]
+    command = [sys.executable, str(MANAGE), *map(str, arguments)]
     longest, start = 0.0, time.perf_counter()
-    with (folder / "answer").open("w+") as answer:
+    with TemporaryFile("w+") as answer:
         process = subprocess.Popen(command, stdout=answer, stderr=subprocess.DEVNULL)
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             before = time.perf_counter()
-            audit(reviewer, "saved", reviewer, None)
+            with transaction.atomic():
+                # As the first live entry of a new patient does, which has the most to wait for.
+                for cohort in Cohort.objects.filter(name=arguments[1]):
+                    cohort.lock()
+                audit(reviewer, "saved", reviewer, None)
             longest = max(longest, time.perf_counter() - before)
             time.sleep(0.1)
-        seconds, usage = time.perf_counter() - start, ended[2]
+        seconds, (_, status, usage) = time.perf_counter() - start, ended
+        if status:
+            sys.exit(f"{arguments[0]} failed.")
         answer.seek(0)
-        counts = json.load(answer)
-    return (
-        f"{counts['readings']:>10,} new {counts['known_readings']:>10,} known  {seconds:6.1f} s  "
-        f"{usage.ru_utime + usage.ru_stime:6.1f} s CPU  {usage.ru_maxrss / 1024:6.0f} MB  "
-        f"longest save {longest:.1f} s  load {os.getloadavg()[0]:.1f}"
-    )
+        return answer.read(), (
+            f"{seconds:6.1f} s  {usage.ru_utime + usage.ru_stime:6.1f} s CPU  "
+            f"{usage.ru_maxrss / 1024:6.0f} MB  longest save {longest:.1f} s  "
+            f"load {os.getloadavg()[0]:.1f}"
+        )
+
+
+def run(folder: str, times: int, arguments: argparse.Namespace) -> None:
+    name = f"benchmark-{uuid.uuid4().hex[:8]}"
+    numbers = []
+    for _ in range(1 + arguments.again):
+        answer, cost = measure("import_cohort", name, folder, "--step", arguments.step, "--json")
+        counts = json.loads(answer)
+        numbers.append(counts["import_id"])
+        sizes = f"{counts['readings']:>10,} new {counts['known_readings']:>10,} known"
+        print(f"{times:>3}× {sizes}  {cost}", flush=True)
+    if arguments.undo:
+        print(f"{times:>3}× {'undone':>31}  {measure('undo_import', name, numbers[0])[1]}")
 
 
 def main() -> None:
@@ -61,6 +82,7 @@ def main() -> None:
     parser.add_argument("--step", default="1d")
     parser.add_argument("--times", type=int, nargs="+", default=[1])
     parser.add_argument("--again", action="store_true", help="also send the same files twice")
+    parser.add_argument("--undo", action="store_true", help="also undo the import")
     arguments = parser.parse_args()
     with TemporaryDirectory() as data:
         os.environ.update(EWS_DATA_DIR=data, DJANGO_SETTINGS_MODULE="ews_project.settings")
@@ -69,9 +91,7 @@ def main() -> None:
         for times in arguments.times:
             with TemporaryDirectory() as folder:
                 multiply(arguments.folder, Path(folder), times)
-                name = f"benchmark-{uuid.uuid4().hex[:8]}"
-                for _ in range(1 + arguments.again):
-                    print(f"{times:>3}×", measure(name, Path(folder), arguments.step), flush=True)
+                run(folder, times, arguments)
 
 
 if __name__ == "__main__":

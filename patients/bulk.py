@@ -9,6 +9,7 @@ from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
 BATCH = 100_000
+IDS_AT_ONCE = 5_000
 TIME = "datetime64[us, UTC]"
 
 
@@ -41,6 +42,11 @@ def insert(model: type[Model], frame: pd.DataFrame) -> None:
             else:
                 places = ", ".join(["%s"] * len(frame.columns))
                 cursor.executemany(f"INSERT INTO {target} VALUES ({places})", list(rows))
+
+
+def batches(ids: pd.Series) -> list[list[int]]:
+    """Each is short enough for one statement."""
+    return [ids.iloc[at : at + IDS_AT_ONCE].tolist() for at in range(0, len(ids), IDS_AT_ONCE)]
 
 
 def _typed(rows: list[Any], dtypes: dict[str, str]) -> pd.DataFrame:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import pandas as pd
 from django.db import transaction
 
 from core.errors import Refusal
@@ -17,7 +16,6 @@ from patients.undoing import pointing_at, refuse_if_needed, relations_from_above
 
 DESCRIPTION = ("label", "group", "unit", "min", "max", "worse")
 SAME_VALUE = ["patient_id", "time", "number", "text"]
-BATCH = 5_000
 
 
 @transaction.atomic
@@ -90,7 +88,7 @@ def _merge_attributes(variable: Variable, into: Variable) -> None:
     ]
     for each in details:
         each.attributes.setdefault(new, each.attributes.pop(old))
-    Details.objects.bulk_update(details, ["attributes"], BATCH)
+    Details.objects.bulk_update(details, ["attributes"], bulk.IDS_AT_ONCE)
 
 
 def _merge_readings(variable: Variable, into: Variable) -> None:
@@ -104,7 +102,7 @@ def _merge_readings(variable: Variable, into: Variable) -> None:
     shift = taken.groupby(in_import, dropna=False).transform("max") * moving
     frame["repeat"] += shift
     for repeat, ids in frame[shift > 0].groupby("repeat")["id"]:
-        for some in _batches(ids):
+        for some in bulk.batches(ids):
             Reading.objects.filter(pk__in=some).update(repeat=repeat)
     same = [*SAME_VALUE, "repeat"]
     frame["holder"] = frame.groupby(same, dropna=False)["source_id"].transform("first")
@@ -112,11 +110,8 @@ def _merge_readings(variable: Variable, into: Variable) -> None:
     for later, holder in doubles[["source_id", "holder"]].drop_duplicates().to_numpy().tolist():
         if later != holder:
             Import._base_manager.get(pk=later).overlaps.add(holder)
-    for some in _batches(doubles["id"]):
+    for some in bulk.batches(doubles["id"]):
         refuse_if_needed(Reading.objects.filter(pk__in=some))
         Reading.objects.filter(pk__in=some).delete()
-    variable.readings.update(variable=into)
-
-
-def _batches(ids: pd.Series) -> list[list[int]]:
-    return [ids.iloc[start : start + BATCH].tolist() for start in range(0, len(ids), BATCH)]
+    # Hidden ones too. An import that is writing them will see the merge, and start again.
+    Reading._base_manager.filter(variable=variable).update(variable=into)

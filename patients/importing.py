@@ -1,15 +1,17 @@
 """Importing files: all or nothing, and harmless to repeat."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
-from core.errors import Refusal
+from core.errors import Conflict, Refusal
 from core.formats import counted
 from core.models import audit, validate
 from core.rights import OPERATOR, Actor, Right, require
 from core.threads import Progress
+from patients import staging
 from patients.data import Type, name_key
 from patients.files.options import Options, Stored
 from patients.files.packing import File, unpack
@@ -20,6 +22,13 @@ from patients.loading import event_types, load_aliases, load_variables
 from patients.mappings import load_mappings, remember_mapping
 from patients.models import Cohort, Import, Reading, files_imported
 from patients.storing import Changes, Counts
+from patients.undoing import clear_away, sweep_imports
+
+MOST_ATTEMPTS = 10
+
+
+class _Outdated(Exception):
+    """The cohort is no longer the one that the files were read for."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +110,8 @@ class Plan:
         self.names = [file for file, _ in files]
         self.files = unpack(files)
         self.exported = settings_in(self.files)
-        self._read(progress)
+        self.progress = progress
+        self._read()
 
     @property
     def outcome(self) -> Outcome:
@@ -128,17 +138,41 @@ class Plan:
                 f"Nothing was imported. The files hold no patient and no reading.{skipped}"
             )
 
-    @transaction.atomic
-    def store(self, save_mapping: str | None = None) -> Outcome:
-        self._lock()
-        cohort, source = self.cohort, None
-        if self.changes.counts.changed:
-            study_days = bool(self.submission.calendar.unanchored)
-            source = Import.objects.create(
-                by=self.by, cohort=cohort, files=self.names, study_days=study_days
-            )
-            self.changes.store(source)
-            self._store_aliases()
+    def store(
+        self, save_mapping: str | None = None, then: Callable[[Outcome], None] = lambda done: None
+    ) -> Outcome:
+        """`then` runs in the one short transaction that makes the import part of the cohort."""
+        sweep_imports()
+        for _ in range(MOST_ATTEMPTS):
+            try:
+                return self._attempt(save_mapping, then)
+            except _Outdated:
+                self._read()
+                self.check()
+        raise Conflict("Nothing was imported: others kept changing the cohort. Send it again.")
+
+    def _attempt(self, save_mapping: str | None, then: Callable[[Outcome], None]) -> Outcome:
+        study_days = bool(self.submission.calendar.unanchored)
+        source = staging.begin(self.by, files=self.names, study_days=study_days)
+        try:
+            self.changes.stage(source, self.progress)
+            with transaction.atomic():
+                outcome = self._finish(source, save_mapping)
+                then(outcome)
+            return outcome
+        except IntegrityError:
+            if self.cohort.pk and self._is_outdated(self.cohort):
+                raise _Outdated from None
+            raise
+        finally:
+            clear_away(source.pk)
+
+    def _finish(self, source: Import, save_mapping: str | None) -> Outcome:
+        cohort = self._lock()
+        self.changes.catch_up(source, cohort)
+        if changed := self.changes.counts.changed:
+            self.changes.store(source, cohort)
+            self._store_aliases(cohort)
             audit(
                 self.by,
                 "imported",
@@ -152,9 +186,9 @@ class Plan:
             remember_mapping(
                 by=self.by, cohort=cohort, name=save_mapping, contents=self.submission.contents
             )
-        return replace(self.outcome, dry_run=False, import_id=source.pk if source else None)
+        return replace(self.outcome, dry_run=False, import_id=source.pk if changed else None)
 
-    def _read(self, progress: Progress = lambda share, message: None) -> None:
+    def _read(self) -> None:
         self.cohort = _cohort(self.by, self.name, self.settings, self.exported)
         self._history = _history(self.cohort)
         self.stored = what_is_stored(self.cohort)
@@ -164,34 +198,37 @@ class Plan:
             self.options,
             self.stored,
             refuse=False,
-            progress=progress,
+            progress=self.progress,
         )
-        progress(0.85, "Comparing with what the cohort holds.")
+        self.progress(0.85, "Comparing with what the cohort holds.")
         self.changes = Changes(self.submission.data, self.cohort)
 
-    def _lock(self) -> None:
-        """Make or lock the cohort, and catch up with what others did to it meanwhile."""
-        if not self.cohort.pk:
-            settings = {
-                name: getattr(self.cohort, name) for name in ("step", "time_zone", "simulated")
-            }
-            self.cohort, is_new = Cohort.objects.get_or_create(name=self.name, defaults=settings)
+    def _lock(self) -> Cohort:
+        """Make the cohort, or lock it."""
+        cohort = self.cohort
+        if not cohort.pk:
+            settings = {name: getattr(cohort, name) for name in ("step", "time_zone", "simulated")}
+            cohort, is_new = Cohort.objects.get_or_create(name=self.name, defaults=settings)
             if is_new:
-                self.cohort.members.set([] if self.by is OPERATOR else [self.by])
-                audit(self.by, "added", self.cohort, self.cohort.pk)
-                return
-        self.cohort.lock()
-        require(self.by, Right.IMPORT, self.cohort.pk)
-        files, calls = _history(self.cohort)
-        if files != self._history[0] or load_variables(self.cohort) != self.stored.variables:
-            self._read()
-            self.check()
-        elif calls != self._history[1]:
-            self.changes = Changes(self.submission.data, self.cohort)
+                cohort.members.set([] if self.by is OPERATOR else [self.by])
+                audit(self.by, "added", cohort, cohort.pk)
+                return cohort
+        cohort.lock()
+        require(self.by, Right.IMPORT, cohort.pk)
+        if self._is_outdated(cohort):
+            raise _Outdated
+        return cohort
 
-    def _store_aliases(self) -> None:
+    def _is_outdated(self, cohort: Cohort) -> bool:
+        return (
+            _history(cohort) != self._history
+            or load_variables(cohort) != self.stored.variables
+            or self.changes.has_lost_patients()
+        )
+
+    def _store_aliases(self, cohort: Cohort) -> None:
         taken = {*map(name_key, self.submission.data.variables), *self.stored.aliases}
-        for variable in self.cohort.variables.filter(name__in=self.exported.aliases):
+        for variable in cohort.variables.filter(name__in=self.exported.aliases):
             spellings = self.exported.aliases[variable.name]
             variable.aliases += [each for each in spellings if name_key(each) not in taken]
             variable.save(update_fields=["aliases"])
@@ -240,9 +277,8 @@ def _cohort(by: Actor, name: str, given: Settings, exported: Settings) -> Cohort
     return cohort
 
 
-def _history(cohort: Cohort) -> tuple[object, int]:
-    """Its file imports as they stand, and the number of all its imports and live calls."""
+def _history(cohort: Cohort) -> list[int] | None:
+    """Its file imports as they stand."""
     if not cohort.pk:
-        return None, 0
-    standing = list(cohort.imports.filter(undone_at=None).values_list("pk", flat=True))
-    return standing, Import._base_manager.filter(cohort=cohort).count()
+        return None
+    return list(cohort.imports.filter(undone_at=None).values_list("pk", flat=True))

@@ -6,6 +6,7 @@ changes one foreign key.
 
 from dataclasses import fields, replace
 from math import isfinite
+from typing import ClassVar
 
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -15,7 +16,7 @@ from django.dispatch import Signal
 from django.urls import reverse
 
 from core.errors import Refusal
-from core.models import Authored, InCohort, Job, User
+from core.models import Authored, InCohort, InCohortQuerySet, Job, User
 from patients.clock import STEPS, Clock
 from patients.data import Type, VariableInfo, with_unit
 from patients.files.variables import CHOICES, LONGEST_NAME
@@ -35,6 +36,14 @@ def validate_time_zone(name: str) -> None:
         raise ValidationError(str(refusal)) from None
 
 
+class RealCohorts(models.Manager["Cohort"]):
+    def get_queryset(self) -> InCohortQuerySet["Cohort"]:
+        return InCohortQuerySet(self.model, using=self._db).filter(provisional=False)
+
+    def visible_to(self, user: object) -> InCohortQuerySet["Cohort"]:
+        return self.get_queryset().visible_to(user)
+
+
 class Cohort(InCohort):
     path_to_members = "members"
 
@@ -49,6 +58,11 @@ class Cohort(InCohort):
     time_zone = models.CharField(max_length=64, default="UTC", validators=[validate_time_zone])
     simulated = models.BooleanField(default=False, help_text="Every page will say so.")
     members = models.ManyToManyField(User, related_name="cohorts", blank=True)
+    provisional = models.BooleanField(
+        default=False, editable=False, help_text="It holds an import that is being written."
+    )
+
+    objects: ClassVar[RealCohorts] = RealCohorts()  # type: ignore[assignment]
 
     class Meta:
         ordering = [Lower("name")]
@@ -93,6 +107,16 @@ class Import(Authored):
 
     def __str__(self) -> str:
         return f"Import {self.pk}"
+
+
+class HiddenImport(models.Model):
+    """An import whose readings nobody sees, since they are being written or deleted."""
+
+    source = models.OneToOneField(Import, models.CASCADE, primary_key=True, related_name="+")
+    alive_at = models.DateTimeField(null=True, help_text="Of its writer. Empty once it is to go.")
+
+    def __str__(self) -> str:
+        return f"Hidden import {self.pk}"
 
 
 class SavedMapping(models.Model):
@@ -188,9 +212,9 @@ class Variable(InCohort):
 
     def apply_range(self) -> None:
         """Set aside the readings outside the plausible range, and take back those inside it."""
-        self.readings.exclude(number=None).update(
-            set_aside=~models.Q(number__range=self.info.plausible)
-        )
+        inside = models.Q(number__range=self.info.plausible)
+        wrong = inside & models.Q(set_aside=True) | ~inside & models.Q(set_aside=False)
+        self.readings.exclude(number=None).filter(wrong).update(set_aside=~inside)
 
 
 class Patient(InCohort):
@@ -222,7 +246,6 @@ class Details(models.Model):
 
 
 class Dated(models.Model):
-    source = models.ForeignKey(Import, models.CASCADE, related_name="+")
     time = models.DateTimeField()
     timed = models.BooleanField(help_text="False when only the date is known.")
     step = models.IntegerField(help_text="By the cohort's clock.")
@@ -231,18 +254,37 @@ class Dated(models.Model):
         abstract = True
 
 
-class Reading(Dated):
-    """A patient's readings of one time are a diary entry."""
+class ShownReadings(models.Manager["Reading"]):
+    def get_queryset(self) -> models.QuerySet["Reading"]:
+        return super().get_queryset().exclude(source__in=HiddenImport.objects.values("source"))
 
+
+class Reading(Dated):
+    """A patient's readings of one time are a diary entry.
+
+    A join such as `Count("readings")` passes by the manager, and so sees those of hidden imports.
+    """
+
+    # PostgreSQL checks each key row by row, which is most of an import's time. This one can do
+    # without, as only an import's own writer adds to it.
+    source = models.ForeignKey(
+        Import, models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="readings", db_index=False)
-    variable = models.ForeignKey(Variable, models.RESTRICT, related_name="readings")
+    variable = models.ForeignKey(Variable, models.RESTRICT, related_name="readings", db_index=False)
     number = models.FloatField(null=True)
     text = models.TextField(null=True)  # noqa: DJ001 (exactly one of number and text is set)
     repeat = models.PositiveIntegerField(help_text="Its number among identical lines of its file.")
     set_aside = models.BooleanField(help_text="Outside the plausible range.")
 
+    objects = ShownReadings()
+
     class Meta:
-        indexes = [models.Index(fields=["patient", "step", "set_aside"], name="reading_by_row")]
+        indexes = [
+            models.Index(fields=["patient", "step", "set_aside", "source"], name="reading_by_row"),
+            models.Index(fields=["source", "patient"], name="reading_by_source"),
+            models.Index(fields=["variable", "source"], name="reading_by_variable"),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(number=None, text__isnull=False)
@@ -258,6 +300,7 @@ class Reading(Dated):
 class Event(Dated):
     """A later record of the same patient, time and type replaces this one, to add its end."""
 
+    source = models.ForeignKey(Import, models.CASCADE, related_name="+")
     patient = models.ForeignKey(Patient, models.CASCADE, related_name="events")
     type = models.CharField(max_length=LONGEST_NAME)
     end = models.DateTimeField(null=True)

@@ -1,11 +1,16 @@
 """Storing checked data, less what the cohort holds already."""
 
+import json
 from dataclasses import asdict, dataclass
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
+from django.db import transaction
+from django.utils import timezone
 
-from patients import bulk
+from core.threads import Progress
+from patients import bulk, staging
 from patients.data import CohortData, Integers, Mask
 from patients.files.submission import repeats
 from patients.loading import READING, SAME_EVENT, load_events, load_patients, load_variables
@@ -21,6 +26,8 @@ from patients.models import (
 )
 
 SAME_LINE = ["patient_id", "time", "variable_id", "number", "text"]
+# A live call that began this long before the comparison may have ended after it.
+LONGEST_CALL = timedelta(minutes=10)
 
 
 @dataclass
@@ -46,7 +53,7 @@ class Changes:
     """What the data would change in the cohort. Working that out writes nothing."""
 
     def __init__(self, data: CohortData, cohort: Cohort) -> None:
-        self.data, self.counts = data, Counts()
+        self.data, self.counts, self._compared_at = data, Counts(), timezone.now()
         self._patients = Patient.objects.filter(cohort_id=cohort.pk or 0)
         self._stored = load_variables(cohort) if cohort.pk else {}
         self._ids = dict(self._patients.values_list("code", "pk"))
@@ -59,18 +66,70 @@ class Changes:
         self._count_patients()
         self._readings, self._events = self._new_readings(), self._new_events()
 
-    def store(self, source: Import) -> None:
-        """Call it in a transaction that holds the cohort's lock."""
-        variable_ids = self._store_variables(source)
-        patient_ids = self._store_patients(source, variable_ids)
-        for model, frame in ((Reading, self._readings), (Event, self._events)):
-            frame = frame.assign(source_id=source.pk)
-            for name, ids in (("patient", patient_ids), ("variable", variable_ids)):
-                if name in frame:
-                    frame[f"{name}_id"] = _ids_of(frame.pop(name), ids)
-            bulk.insert(model, frame)
+    def has_lost_patients(self) -> bool:
+        """Whether one of the files' patients was erased since the comparison."""
+        sent = {self._ids[code] for code in self._ids.keys() & set(self.data.patients.index)}
+        return not sent <= set(self._patients.order_by().values_list("pk", flat=True))
+
+    def stage(self, source: Import, progress: Progress) -> None:
+        """Write what takes long, under an import that is still hidden."""
+        cohort, sent = source.cohort, self.data.patients
+        added = [Variable(cohort=cohort, **asdict(v)) for v in self._changed if not v.id]
+        source.variables = {str(v.pk): None for v in Variable.objects.bulk_create(added)}
+        variable_ids = {v.name: v.id or 0 for v in self._stored.values()}
+        variable_ids |= {variable.name: variable.pk for variable in added}
+        codes = pd.DataFrame({"code": sent.index[~sent.index.isin(list(self._ids))]})
+        with transaction.atomic():
+            bulk.insert(Patient, codes.assign(cohort_id=cohort.pk, source_id=source.pk))
+        self._staged = dict(cohort.patients.values_list("code", "pk"))
+        self._details = _details(sent, variable_ids)
+        readings = self._readings.drop(columns=["patient", "variable"]).assign(
+            source_id=source.pk,
+            patient_id=_ids_of(self._readings["patient"], self._ids | self._staged),
+            variable_id=_ids_of(self._readings["variable"], variable_ids),
+        )
+        # In the order of the indexes, each transaction touches few of their pages.
+        staging.write(source, readings.sort_values("patient_id", kind="stable"), progress)
+
+    def catch_up(self, source: Import, cohort: Cohort) -> None:
+        """Give way to what live calls brought meanwhile. Call it with the cohort's lock."""
+        # A live call holds its patients' locks, and takes them in this order.
+        patients = cohort.patients.order_by("pk").select_for_update(no_key=True)
+        self._ids = dict(patients.values_list("code", "pk"))
+        staged = Reading._base_manager.filter(source=source)
+        for code in self._ids.keys() & self._staged.keys():
+            double = self._staged.pop(code)
+            staged.filter(patient=double).update(patient=self._ids[code])
+            Patient.objects.filter(pk=double).delete()
+        self.counts.patients = len(self._staged)
+        calls = Import._base_manager.filter(
+            cohort=cohort, live=True, at__gte=self._compared_at - LONGEST_CALL
+        )
+        if not calls.exists():
+            return
+        self._events = self._new_events()
+        live = Reading.objects.filter(source__in=calls)
+        near = staged.filter(patient__in=live.values("patient"), step__in=live.values("step"))
+        doubles = bulk.select(near, **READING, repeat="int64", id="int64", set_aside="bool").merge(
+            bulk.select(live, **READING, repeat="int64", source_id="int64"),
+            on=[*SAME_LINE, "repeat"],
+        )
+        for ids in bulk.batches(doubles["id"]):
+            Reading._base_manager.filter(pk__in=ids).delete()
+        self._overlaps.update(doubles["source_id"].tolist())
+        self.counts.readings -= len(doubles)
+        self.counts.known_readings += len(doubles)
+        self.counts.set_aside -= int(doubles["set_aside"].sum())
+
+    def store(self, source: Import, cohort: Cohort) -> None:
+        """Write the rest and show it all, in the transaction that caught up."""
+        self._describe_variables(source, cohort)
+        for model, frame in ((Details, self._details), (Event, self._events)):
+            ids = _ids_of(frame["patient"], self._ids | self._staged)
+            rows = frame.drop(columns="patient").assign(patient_id=ids, source_id=source.pk)
+            bulk.insert(model, rows)
         source.counts = asdict(self.counts)
-        source.save()
+        staging.show(source, cohort)
         source.overlaps.add(*self._overlaps)
 
     def _count_patients(self) -> None:
@@ -114,39 +173,26 @@ class Changes:
         self._overlaps.update(holder.dropna().astype(int).unique().tolist())
         return np.asarray(holder.notna())
 
-    def _store_variables(self, source: Import) -> dict[str, int]:
+    def _describe_variables(self, source: Import, cohort: Cohort) -> None:
+        # Rules may have been released since the comparison.
+        variables_changing.send(Variable, cohort=cohort, changed=self._changed)
         for info in self._changed:
-            variable, now = Variable(cohort=source.cohort, **asdict(info)), asdict(info)
             if old := self._stored.get(info.name):
+                variable, now = Variable(cohort=cohort, **asdict(info)), asdict(info)
                 edits = {f: [was, now[f]] for f, was in asdict(old).items() if was != now[f]}
                 variable.save(update_fields=edits)
-                variable.apply_range()
-            else:
-                variable.save()
-            source.variables[str(variable.pk)] = edits if old else None
-        return dict(source.cohort.variables.values_list("name", "pk"))
+                if info.plausible != old.plausible:
+                    variable.apply_range()
+                source.variables[str(variable.pk)] = edits
 
-    def _store_patients(self, source: Import, variable_ids: dict[str, int]) -> dict[str, int]:
-        """All that was sent about a patient is kept, so that undoing another import loses none."""
-        cohort, sent = source.cohort, self.data.patients
-        new = (
-            Patient(cohort=cohort, code=c, source=source) for c in sent.index if c not in self._ids
-        )
-        # A live entry may have brought one of them in the meantime.
-        Patient.objects.bulk_create(new, ignore_conflicts=True)
-        ids = dict(cohort.patients.values_list("code", "pk"))
-        details = []
-        for code, cells in sent.to_dict("index").items():
-            values = {name: value for name, value in cells.items() if pd.notna(value)}
-            end = values.pop("followup_end", None)
-            attributes = {variable_ids[name]: value for name, value in values.items()}
-            details.append(
-                Details(
-                    patient_id=ids[code], source=source, followup_end=end, attributes=attributes
-                )
-            )
-        Details.objects.bulk_create(details)
-        return ids
+
+def _details(patients: pd.DataFrame, variable_ids: dict[str, int]) -> pd.DataFrame:
+    """All that was sent about a patient is kept, so that undoing another import loses none."""
+    attributes = [
+        json.dumps({variable_ids[name]: value for name, value in cells.items() if pd.notna(value)})
+        for cells in patients.drop(columns="followup_end").to_dict("index").values()
+    ]
+    return patients[["followup_end"]].assign(patient=patients.index, attributes=attributes)
 
 
 def _ids_of(names: pd.Series, ids: dict[str, int]) -> Integers:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
 
 from celery import shared_task
 from django.core.exceptions import PermissionDenied
@@ -14,7 +13,7 @@ from core.models import Job
 from core.threads import Progress
 from patients.files.options import Options
 from patients.files.settings import Settings
-from patients.importing import Plan
+from patients.importing import Outcome, Plan
 from patients.models import Upload
 from patients.preview import choices_of, preview_of
 
@@ -28,8 +27,7 @@ def read_upload(job_id: int) -> None:
 
     def work(job: Job, progress: Progress) -> jobs.Store:
         with _keeping_private(reasons):
-            store = _read(job, progress)
-        return _keeping_private(reasons)(store)
+            return _read(job, progress)
 
     jobs.run(job_id, work)
     for reason in reasons:
@@ -40,6 +38,9 @@ def _read(job: Job, progress: Progress) -> jobs.Store:
     uploads = Upload.objects.filter(job=job)
     if not (upload := uploads.first()):
         raise Refusal("The upload has expired.")
+    if upload.outcome:  # A worker imported the files, and died before it could end the job.
+        imported = {"upload": upload.pk, "import": upload.outcome["import_id"]}
+        return lambda: imported
     files = [
         (name, bytes(data))
         for name, data in upload.files.order_by("pk").values_list("name", "data")
@@ -56,15 +57,14 @@ def _read(job: Job, progress: Progress) -> jobs.Store:
         shown = {"preview": asdict(preview_of(plan)), "options": asdict(choices_of(plan))}
         return lambda: {"upload": upload.pk} if uploads.update(**shown) else {}
     plan.check()
-    progress(0.9, "Storing.")
 
-    def store() -> dict[str, Any]:
-        outcome = plan.store(job.arguments["save_mapping"])
+    def close(outcome: Outcome) -> None:
+        progress(1, "Storing.")  # A job that was cancelled stops here at the latest.
         uploads.update(outcome=outcome.as_dict(), preview=None)
         upload.files.all().delete()
-        return {"upload": upload.pk, "import": outcome.import_id}
 
-    return store
+    outcome = plan.store(job.arguments["save_mapping"], then=close)
+    return lambda: {"upload": upload.pk, "import": outcome.import_id}
 
 
 @contextmanager

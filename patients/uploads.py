@@ -19,6 +19,7 @@ from patients.files.packing import File, check_sizes
 from patients.files.settings import Settings
 from patients.models import Cohort, Upload, UploadedFile
 from patients.tasks import read_upload
+from patients.undoing import sweep_imports
 
 LIFETIME = timedelta(hours=24)
 # Smaller uploads are read at once, and so never wait behind a learning job.
@@ -85,6 +86,7 @@ def delete_expired() -> None:
 
 def start_expiring() -> None:
     jobs.repeat(60, delete_expired)
+    jobs.repeat(60, sweep_imports)
 
 
 def _start_job(by: User, upload: Upload, options: Options, **arguments: Any) -> Upload:

@@ -10,15 +10,17 @@ from core.forms import SignedInRequest, cleaned, posted, showing_refusal
 from core.rights import Right, require
 from patients.curating import DESCRIPTION, describe_variable, merge_variables
 from patients.forms import MergeForm, VariableForm
-from patients.models import Variable
+from patients.models import HiddenImport, Variable
 from patients.quality import assess
 from patients.views import cohort_for, vocabulary_of
 
 
 def variables(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
+    shown = ~Q(readings__source__in=HiddenImport.objects.values("source"))
     found = cohort.variables.annotate(
-        count=Count("readings"), set_aside=Count("readings", filter=Q(readings__set_aside=True))
+        count=Count("readings", filter=shown),
+        set_aside=Count("readings", filter=shown & Q(readings__set_aside=True)),
     )
     ordered = sorted(found, key=lambda each: (each.is_attribute, each.group, each.name.casefold()))
     context = {

@@ -1,0 +1,93 @@
+"""Writing and deleting many readings in short transactions, while nobody sees them.
+
+A `HiddenImport` hides an import's readings. Until the import is shown, it and its new patients and
+variables belong to a provisional cohort.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+from django.db import connection, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from core.errors import Conflict
+from core.rights import Actor
+from core.threads import Progress
+from patients import bulk
+from patients.models import Cohort, HiddenImport, Import, Patient, Reading, Variable
+
+READINGS_AT_ONCE = 50_000
+PATIENTS_AT_ONCE = 1_000
+# SQLite has no queue for its one writer. Those who wait try again ten times a second.
+PAUSE_SECONDS = 0.11
+
+
+@transaction.atomic
+def begin(by: Actor, **fields: Any) -> Import:
+    cohort = Cohort.objects.create(name=f"~{uuid4().hex}", provisional=True)
+    source = Import.objects.create(by=by, cohort=cohort, **fields)
+    HiddenImport.objects.create(source=source, alive_at=timezone.now())
+    return source
+
+
+def write(source: Import, readings: pd.DataFrame, progress: Progress) -> None:
+    for start in range(0, len(readings), READINGS_AT_ONCE):
+        progress(0.9 + 0.1 * start / len(readings), "Storing.")
+        with transaction.atomic():
+            _keep_alive(source)
+            bulk.insert(Reading, readings.iloc[start : start + READINGS_AT_ONCE])
+        if len(readings) > READINGS_AT_ONCE:
+            _let_others_write()
+
+
+def show(source: Import, cohort: Cohort) -> None:
+    """Call it in a transaction that holds the cohort's lock."""
+    _keep_alive(source)
+    provisional = source.cohort
+    for model in (Patient, Variable):
+        model.objects.filter(cohort=provisional).update(cohort=cohort)
+    source.cohort, source.at = cohort, timezone.now()
+    source.save()
+    HiddenImport.objects.filter(source=source).delete()
+    provisional.delete()
+
+
+def delete_readings(hidden: HiddenImport) -> None:
+    readings = Reading._base_manager
+    part = readings.filter(pk__in=readings.filter(source=hidden.pk)[:READINGS_AT_ONCE])
+    _repeat(hidden, lambda: part.delete()[0] == READINGS_AT_ONCE)
+
+
+def delete_patients(hidden: HiddenImport, patients: QuerySet[Patient]) -> None:
+    def delete_some() -> bool:
+        locked = patients.order_by("pk").select_for_update(of=["self"])
+        ids = list(locked.values_list("pk", flat=True)[:PATIENTS_AT_ONCE])
+        # Asked again, since a live entry may have come while we waited for the locks.
+        patients.filter(pk__in=ids).delete()
+        return len(ids) == PATIENTS_AT_ONCE
+
+    _repeat(hidden, delete_some)
+
+
+def _repeat(hidden: HiddenImport, has_more: Callable[[], bool]) -> None:
+    """Several processes may clear away one import. They take turns."""
+    while True:
+        with transaction.atomic():
+            if not (HiddenImport.objects.select_for_update().filter(pk=hidden.pk) and has_more()):
+                return
+        _let_others_write()
+
+
+def _keep_alive(source: Import) -> None:
+    ours = HiddenImport.objects.filter(source=source, alive_at__isnull=False)
+    if not ours.update(alive_at=timezone.now()):
+        raise Conflict("Nothing was imported: the import stood still for too long. Send it again.")
+
+
+def _let_others_write() -> None:
+    if connection.vendor == "sqlite":
+        time.sleep(PAUSE_SECONDS)
