@@ -46,8 +46,11 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """Names that differ only in case, or in a space for an underscore, are one name."""
-    return re.sub(r"[ _]+", "_", fold(name))
+    """Names that differ only in case, or in a space for an underscore, are one name.
+
+    Three underscores or more stay: REDCap's tick boxes 1 and -1 are `x___1` and `x____1`.
+    """
+    return re.sub(r"[ _]+", lambda gap: gap[0] if "___" in gap[0] else "_", fold(name))
 
 
 def format_number(value: float) -> str:

@@ -9,11 +9,11 @@ import pandas as pd
 from patients.clock import DAY, Clock, Duration
 from patients.data import fold
 from patients.files.headings import matching, words
-from patients.files.numbers import MISSING
+from patients.files.numbers import MISSING, looks_numeric
 from patients.files.options import Options, Role, in_words
 from patients.files.problems import Column, Report
 from patients.files.tables import DATES, Table
-from patients.files.times import clock_time, proven_orders, read_times
+from patients.files.times import bare_clock_time, clock_time, proven_orders, read_times
 
 DAY_ZERO = "2020-01-01"
 COUNT = r"(?i)(?:day ?|tag ?|d)?-?\d{1,6}(?:[.,]\d+)?"
@@ -59,7 +59,8 @@ class Calendar:
         clock = table.one(Role.CLOCK) if table.one(Role.TIME) in (column, None) else None
         column = (column or table.sheet.constant("day", "0")).only(ids.index)
         if clock:
-            cells = _with_clock(column.cells, _times_of_day(table, clock)[ids.index])
+            times = _times_of_day(table, clock.only(ids.index))
+            cells = _with_clock(column.cells, times.where(clock.sound[ids.index], "00:00"))
             column = column.holding(_with_zone(cells, clock.name))
         return self.read(column, ids)
 
@@ -152,10 +153,19 @@ def _times_of_day(table: Table, clock: Column) -> pd.Series:
     """On the 24-hour clock, also where AM and PM have a column of their own."""
     cells = clock.cells
     for key in matching((r"am_?pm",), table.sheet.columns):
-        half = table.sheet[key].cells
-        is_open = cells.str.fullmatch(r"[\d:]+") & half.str.lower().isin(["am", "pm"])
+        half = table.sheet[key].cells[cells.index]
+        is_open = cells.str.fullmatch(r"[\d:.]+") & half.str.lower().isin(["am", "pm"])
         cells = cells.mask(is_open, cells + half)
-    return cells.map({cell: clock_time(cell) or cell for cell in cells.unique()}).astype("str")
+    times = {cell: clock_time(cell) or bare_clock_time(cell) for cell in cells.unique()}
+    # Beside 8.5 or 8.75, 8.30 may be a number of hours too.
+    clock.block(
+        cells.isin([cell for cell, time in times.items() if not time and looks_numeric(cell)]),
+        lambda cell: (
+            f"“{cell}” is not clearly a time of day. Write it like 08:30, or give the column "
+            f"another role, such as {in_words(Role.IGNORE)}."
+        ),
+    )
+    return cells.map({cell: time or cell for cell, time in times.items()}).astype("str")
 
 
 def _with_clock(dates: pd.Series, times: pd.Series) -> pd.Series:

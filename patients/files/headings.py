@@ -19,13 +19,27 @@ TIME = (
     r"(study_)?(days|weeks?|hours?|months?)|woche|cycle|zyklus|visit(_(no|nr|number))?|time_?point"
     r"|uhrzeit",
 )
-CLOCK = (r"time(_of_day)?|(uhr)?zeit", r"(?!.*(sleep|bed|wak|schlaf)).*(time|zeit).*")
+# Only under the first of these is a number a time of day.
+CLOCK = (
+    rf"time(_of_(day|{ENTRY})|_{ENTERED})?|(uhr)?zeit|({ENTRY}|clock)_time|clock",
+    r"(?!.*(sleep|bed|wak|schlaf)).*(time|zeit).*",
+)
 ADMISSION = (r"admission(_date|_time)?|admitted(_on|_at)?|date_of_admission|aufnahme(datum)?",)
 VARIABLE = (
     r"variable(_name)?|parameter|item|measure(ment)?|test(_name)?|analyte|symptom|question",
     r"name|code|type|metric|messung|merkmal",
 )
 VALUE = (r"value|result|(mess)?wert|ergebnis", r"answer|response|score|severity|grade|reading")
+# The same value, as databases keep it: in one column for each type.
+TYPED_VALUE = (
+    r"(value|result)_?(as_)?(num(ber|eric)?|text|str(ing)?)|(numeric|text)_(value|result)",
+)
+MORE_VALUES = (*VALUE, r"(value|result|wert)_?\d|frequency|interference|intensity")
+# Numbers on a long table's line that say nothing about the patient.
+BOOKKEEPING = (
+    rf"(.*_)?{ID}|.*id|row|line|index|seq(uence)?|version|loinc|flag|.*(time|date|day|zeit).*",
+    r"(.*_)?(ref(erence)?|normal|range|low(er)?|high(er)?|upper|min|max|[lu]ln)(_.*)?",
+)
 LABEL = (r".*label|description",)
 UNIT = (r"units?|einheit",)
 EVENT_TYPE = (r"(event|visit)_?type|event|ereignis", r"type|kind|reason|art|grund")
@@ -52,7 +66,7 @@ IDENTIFYING = (
 # The headings that tell the line of headings from a title above it.
 ANCHORS = (*PATIENT, r"variable(_field_name)?|field_name")
 # How to fill a column in, as in "Date (dd/mm/yyyy)" and "Admitted (y/n)".
-HINT = re.compile(r"(_(dd|tt|mm|yy|yyyy|jjjj|hh|ss|24_?h|utc|local|y_n|yes_no|ja_nein|0_1))+$")
+HINT = re.compile(r"(_(dd|tt|mm|yy|yyyy|jjjj|hh|hhmm|ss|24_?h|utc|local|y_n|yes_no|ja_nein|0_1))+$")
 
 
 def words(heading: str) -> str:

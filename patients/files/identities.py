@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from patients.files.tables import PATIENTS, Table
 from patients.files.times import looks_dated
 from patients.files.variables import check_names, check_not_a_total
 
-SEVERAL = (Role.READING, Role.ATTRIBUTE, Role.OUTCOME, Role.EVENT_DATE, Role.IGNORE)
+SEVERAL = (Role.READING, Role.VALUE, Role.ATTRIBUTE, Role.OUTCOME, Role.EVENT_DATE, Role.IGNORE)
 # A role makes sense only beside one of these.
 NEEDS = {
     Role.VARIABLE: (Role.VALUE,),
@@ -90,17 +90,46 @@ def check_not_respelled(column: Column, known: Collection[str]) -> None:
     """A spreadsheet turns 001 into 1, and that must not make a second patient."""
     plain = {_plain(code): code for code in known}
     new = set(column.cells.unique()) - set(known)
+    _refuse_lookalikes(column, {code: plain[_plain(code)] for code in new if _plain(code) in plain})
+
+
+def check_one_spelling(columns: Mapping[Table, Column], stored: Collection[str]) -> None:
+    """p1 beside P1 is a slip, unless the cohort or one list of patients has both."""
+    accepted: set[str] = set(stored)
+    first: dict[str, str] = {}
+    for table, column in columns.items():
+        # The commonest spelling is taken for the right one.
+        counts = column.cells[column.sound].value_counts(sort=False)
+        codes = counts.sort_values(ascending=False, kind="stable").index.tolist()
+        earlier = dict(first)
+        for code in codes:
+            first.setdefault(_typed(code), code)
+        others = earlier if table.lists_patients or table.is_fixed else first
+        slips = {
+            code: other
+            for code in codes
+            if code not in accepted and (other := others.get(_typed(code), code)) != code
+        }
+        _refuse_lookalikes(column, slips)
+        accepted.update(code for code in codes if code not in slips)
+
+
+def _refuse_lookalikes(column: Column, others: Mapping[str, str]) -> None:
     column.refuse(
-        column.cells.isin([code for code in new if _plain(code) in plain]),
+        column.cells.isin(list(others)),
         lambda code: (
-            f"Patient “{code}” is new, but looks like “{plain.get(_plain(code))}”. Correct the id, "
+            f"Patient “{code}” is new, but looks like “{others.get(code)}”. Correct the id, "
             "or list them in patients.csv if they are someone else."
         ),
     )
 
 
+def _typed(code: str) -> str:
+    return fold(code).removesuffix(".0")
+
+
 def _plain(code: str) -> str:
-    return fold(code).removesuffix(".0").lstrip("0")
+    return _typed(code).lstrip("0")
 
 
 def _numbered(table: Table) -> Column:

@@ -7,13 +7,14 @@ import pandas as pd
 
 from patients.data import fold
 from patients.files import headings
+from patients.files.dating import is_blank
 from patients.files.headings import matching
 from patients.files.numbers import MISSING, YES_NO, looks_numeric
 from patients.files.options import Role
 from patients.files.sheets import Sheet
 from patients.files.tables import PATIENTS
-from patients.files.times import clock_time, looks_dated
-from patients.files.variables import Catalogue
+from patients.files.times import bare_clock_time, clock_time, looks_dated
+from patients.files.variables import PROSE, Catalogue
 
 SAMPLE = 200
 # So many patients must repeat a value, each their own, before it is taken for a fixed fact.
@@ -64,9 +65,8 @@ class Proposal:
         if self._key(Role.TIME) or any(map(self.catalogue.is_in_diary, self._free())):
             return False
         if self.is_alone:  # The folder format's list may come first, but so may a whole study.
-            is_survival = self._named(headings.OUTCOME) and self._durations()
-            has_outcome = self._key(Role.OUTCOME) or self._named(headings.OUTCOME[:2])
-            if not self.sheet.is_patients_file or has_outcome or is_survival:
+            is_timed = self._named(headings.OUTCOME) and self._named(headings.OUTCOME_TIME)
+            if not self.sheet.is_patients_file or self._key(Role.OUTCOME) or is_timed:
                 return False
         return self.is_single or not self._named(headings.TIME)
 
@@ -84,6 +84,16 @@ class Proposal:
             self._take(Role.OUTCOME, outcomes)
             self._take(Role.OUTCOME_TIME, times)
         unfit = [*outcomes, *times, *self._named(headings.IDENTIFYING, undeclared)]
+        if self.sheet.is_patients_file:  # The format allows any attribute, and these could be any.
+            open_to_doubt = self._named((r"name|event|outcome|status",), undeclared)
+            unfit = [key for key in unfit if key not in open_to_doubt]
+            message = (
+                "Imported as a fact that rules may use from the first day. If it names the "
+                "patient, or was only known later, give it another role."
+            )
+            self.sheet.first.report.warnings += [
+                self.sheet[key].problem(message) for key in open_to_doubt
+            ]
         self._rest(lambda key: Role.IGNORE if key in unfit else Role.ATTRIBUTE)
 
     def _find_structure(self) -> None:
@@ -96,11 +106,11 @@ class Proposal:
         if not is_long and EVENT_FILE.search(self.title) and self._find_events(has_values):
             return
 
-        outcomes = [] if is_long or self._key(Role.OUTCOME) else self._outcomes()
+        outcomes = [] if self._key(Role.OUTCOME) else self._outcomes(is_long)
         self._take(Role.OUTCOME, outcomes)
         if (outcome := self._key(Role.OUTCOME)) and self._is_constant(outcome):
             self._take(Role.OUTCOME_TIME, self._named(headings.OUTCOME_TIME, timed))
-            if self.is_single:  # As survival data is written: time and status.
+            if self.is_single and not is_long:  # As survival data is written: time and status.
                 counted = [key for key in timed if key not in dated]
                 self._take(Role.OUTCOME_TIME, self._named(DURATION, counted))
         self._find_time(dated, timed, is_long)
@@ -109,16 +119,18 @@ class Proposal:
             self.roles |= dict.fromkeys(self._named(headings.OUTCOME[:2], outcomes), Role.OUTCOME)
         else:
             self.roles |= dict.fromkeys(self._named(headings.OUTCOME, outcomes), Role.IGNORE)
-        if not is_long and self._key(Role.TIME):
+        if self._key(Role.TIME):
             worded = [
                 key for key in self._free() if key not in timed and not self.catalogue.find(key)
             ]
-            alone = not any(key not in dated for key in self._free() if key in timed)
+            alone = not is_long and all(key in dated for key in self._free() if key in timed)
+            if is_long:  # On every line, it names the study's visit.
+                worded = [key for key in worded if is_blank(self.sheet[key].cells).any()]
             self._take(Role.EVENT_TYPE, self._named(headings.EVENT_TYPE[: 1 + alone], worded))
             if self._key(Role.EVENT_TYPE):
                 self._take(Role.EVENT_END, self._named(headings.EVENT_END))
 
-    def _outcomes(self) -> list[str]:
+    def _outcomes(self, is_long: bool) -> list[str]:
         """The columns that say whether something happened, the surest first."""
         named = [key for key in self._named(headings.OUTCOME) if not self.catalogue.find(key)]
         kinds = {
@@ -135,7 +147,7 @@ class Proposal:
             for key in self._named(headings.OUTCOME[1:2], named)
             if self._mostly(key, lambda cell: fold(cell) in (*YES_NO, "0", "1"))
         ]
-        if self.is_single:
+        if self.is_single and not is_long:
             return (
                 outcomes
                 + sorted(few, key=lambda k: kinds[k] > 2)
@@ -146,7 +158,7 @@ class Proposal:
 
     def _find_long(self) -> bool:
         names = [k for k in self._named(headings.VARIABLE) if not self._mostly(k, looks_numeric)]
-        values = self._named(headings.VALUE)
+        values = self._named((*headings.VALUE, *headings.TYPED_VALUE))
         if self._key(Role.VALUE) or (values and (names or self._key(Role.VARIABLE))):
             self._take(Role.VALUE, values)
             self._take(Role.VARIABLE, names)
@@ -187,7 +199,8 @@ class Proposal:
         if len(moving) == 1:
             self._take(Role.TIME, moving)
         if not moving:
-            self._take(Role.TIME, self._named(headings.TIME, timed))
+            counted = self._named(headings.TIME, timed)
+            self._take(Role.TIME, sorted(counted, key=lambda k: self._mostly(k, bare_clock_time)))
         if len(free) == 1 and (is_long or any(map(self.catalogue.is_in_diary, self._free()))):
             self._take(Role.TIME, free)
         if not moving:  # Its cells are no dates, and each is then reported.
@@ -196,6 +209,12 @@ class Proposal:
 
     def _find_clock(self) -> None:
         clocks = [key for key in self._named(headings.CLOCK) if self._mostly(key, clock_time)]
+        clocks += [
+            key
+            for key in self._named(headings.CLOCK[:1])
+            if not self.catalogue.find(key)
+            and self._mostly(key, lambda cell: looks_numeric(cell) or bare_clock_time(cell))
+        ]
         if self._key(Role.TIME, Role.EVENT_DATE):
             self._take(Role.CLOCK, clocks)
 
@@ -207,12 +226,33 @@ class Proposal:
             return Role.IGNORE
         if not known and matching(headings.FIXED, [key]) and self._is_constant(key):
             return Role.ATTRIBUTE
-        if is_long or (not known and self._key(Role.TIME) and matching(headings.TIME, [key])):
+        if not known and self._key(Role.TIME) and matching(headings.TIME, [key]):
             return Role.IGNORE
+        if is_long:
+            return self._role_beside_value(key)
         is_whole_study = self.is_alone and self._key(Role.OUTCOME)
         if self.is_single and not self._key(Role.TIME) and not is_whole_study:
             return Role.READING if self.catalogue.is_in_diary(key) else Role.ATTRIBUTE
         return Role.ATTRIBUTE if not known and self._is_fixed_fact(key) else Role.READING
+
+    def _role_beside_value(self, key: str) -> Role:
+        """A further column of a long table speaks of the line's variable, or of the whole entry."""
+        if not (self._key(Role.VARIABLE) and self._key(Role.VALUE)):
+            return Role.IGNORE
+        if matching((*headings.MORE_VALUES, *headings.TYPED_VALUE), [key]):
+            return Role.VALUE
+        if self.catalogue.find(key) or key in PROSE:
+            return Role.READING
+        is_answer = self._mostly(key, _is_answer)
+        if not is_answer or matching((*headings.BOOKKEEPING, *headings.VARIABLE), [key]):
+            return Role.IGNORE
+        if self._is_fixed_fact(key):
+            return Role.ATTRIBUTE
+        cells = self.sheet[key].cells
+        when = [self.sheet[self._key(role) or ""].cells for role in (Role.TIME, Role.CLOCK)]
+        entries = cells[cells != ""].groupby([self.ids, *when])
+        is_repeated = entries.size().max() > 1 and entries.nunique().max() == 1
+        return Role.READING if is_repeated else Role.VALUE
 
     def _is_identifying(self, key: str) -> bool:
         return bool(matching((*headings.IDENTIFYING, *headings.PATIENT), [key]))

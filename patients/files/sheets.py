@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 
 import charset_normalizer
 import pandas as pd
@@ -16,12 +16,14 @@ from patients.data import name_key
 from patients.files.headings import ANCHORS, matching
 from patients.files.numbers import MISSING, looks_numeric
 from patients.files.problems import Column, Report, stop
+from patients.files.subheadings import ONE_LINE, with_units
 
 MOST_COLUMNS = 2_000
 LONGEST_CELL = csv.field_size_limit()
 TITLE_LINES = 30
 SEPARATORS = ",;\t|"
 BATCH_CELLS = 200_000
+NO_HEADING = "stands under no heading. Each column needs its own, also where headings are merged."
 # The line on which it starts, and its cells.
 Record = tuple[int, list[str]]
 
@@ -118,7 +120,11 @@ def make_sheet(file: str, records: Iterator[Record], report: Report, separator: 
     line, headings = next(records)
     if len(headings) > MOST_COLUMNS:
         stop(file, line, f"A file can have at most {MOST_COLUMNS:,} columns.")
-    frame = _frame(file, records, [heading.strip() for heading in headings], report)
+    typed = [heading.strip() for heading in headings]
+    top = list(islice((record for record in records if "".join(record[1]).strip()), TITLE_LINES))
+    if top and (joined := with_units(file, top[0][0], typed, [cells for _, cells in top])):
+        headings, top = joined, top[1:]
+    frame = _frame(file, chain(top, records), typed, report)
     columns: dict[str, Column] = {}
     for position, heading in enumerate(headings):
         name = as_typed(" ".join(heading.split()))
@@ -128,11 +134,12 @@ def make_sheet(file: str, records: Iterator[Record], report: Report, separator: 
             f"A cell is over {LONGEST_CELL:,} characters long.",
         )
         if (key := name_key(name)) in columns:
-            stop(file, line, f"Two columns are called “{name}”.")
+            grouped = f" Do the headings take two lines? {ONE_LINE}" * (line > 1)
+            stop(file, line, f"Two columns are called “{name}”.{grouped}")
         if key and key not in ("unnamed:_0", "...1"):
             columns[key] = column
         elif position > 0 or not column.cells.str.fullmatch(r"\d*").all():
-            column.refuse(column.cells != "", lambda cell: f"“{cell}” stands under no heading.")
+            column.refuse(column.cells != "", lambda cell: f"“{cell}” {NO_HEADING}")
     if not columns:
         stop(file, line, "The table has no headings.")
     return Sheet(file, separator, columns)

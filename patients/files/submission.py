@@ -15,6 +15,7 @@ from patients.data import CohortData, Type, VariableInfo, name_key
 from patients.files import identities
 from patients.files.dating import Calendar, is_blank
 from patients.files.formats import Contents
+from patients.files.headings import TYPED_VALUE, VALUE, matching
 from patients.files.numbers import decimal_mark
 from patients.files.options import Options, Role, Stored
 from patients.files.outcomes import events_of
@@ -43,6 +44,7 @@ class Cells:
     column: Column
     is_attribute: bool
     units: pd.Series | None = None
+    keeps_name: bool = False
     info: VariableInfo | None = None
     values: Any = None
 
@@ -78,7 +80,8 @@ class Submission:
 
         progress(0.5, "Checking patients and values.")
         self._ids = self._patients_by_table(used)
-        cells = [self._with_units(each) for table in self._ids for each in self._cells(table)]
+        cells = [each for table in self._ids for each in (*self._wide(table), *self._long(table))]
+        cells = [self._with_units(each) for each in self._named(cells)]
         self._find_variables(cells)
         cells = [each for each in cells if each.info]
         for table, ids in self._ids.items():
@@ -128,6 +131,7 @@ class Submission:
         diaries = [t for t in columns if t.is_fixed or t.all(Role.READING, Role.VALUE)]
         bringing = lists + [table for table in diaries if table.is_fixed or not lists]
         known = {*self.stored.patients}
+        identities.check_one_spelling({table: columns[table] for table in bringing}, known)
         for table in bringing:
             if not table.lists_patients:
                 identities.check_not_respelled(columns[table], self.stored.patients)
@@ -137,35 +141,73 @@ class Submission:
                 identities.check_known(column, known)
         return {table: column.cells[column.sound] for table, column in columns.items()}
 
-    def _cells(self, table: Table) -> Iterator[Cells]:
-        lines = self._ids[table].index
-        names = Counter(name_key(split_heading(c.name)[0]) for c in table.sheet.columns.values())
+    def _wide(self, table: Table) -> Iterator[Cells]:
         for role in (Role.ATTRIBUTE, Role.READING):
-            for column in table.all(role):
-                name, unit = split_heading(column.name)
-                is_known = self.catalogue.key_of(column.name) in self.catalogue.variables
-                is_new = self.catalogue.key_of(name) not in self.catalogue.variables
-                # The folder format keeps its names as they are written.
-                if (
-                    is_known
-                    or names[name_key(name)] > 1
-                    or (is_new and table.sheet.is_patients_file)
-                ):
-                    name, unit = column.name, ""
-                is_declared = name_key(name) in self.catalogue.variables
-                column = column.only(lines)
+            for whole in table.all(role):
+                column = whole.only(self._ids[table].index)
                 column = column.only(column.cells != "")
+                if role is Role.READING and table.all(Role.VALUE):
+                    # A long table repeats it on each line of the entry.
+                    entry = [*table.all(Role.TIME, Role.CLOCK), column]
+                    same = pd.concat([self._ids[table], *(c.cells for c in entry)], axis="columns")
+                    column = column.only(~same.loc[column.cells.index].duplicated())
+                names = {name_key(column.name), name_key(split_heading(column.name)[0])}
+                is_declared = names & self.catalogue.variables.keys()
                 if len(column.cells) or (is_declared and role is Role.ATTRIBUTE):
-                    units = pd.Series(unit, column.cells.index) if unit else None
-                    yield Cells(table, name, column, role is Role.ATTRIBUTE, units)
-        if (variable := table.one(Role.VARIABLE)) and (value := table.one(Role.VALUE)):
-            check_names(variable, "variable")
-            given = variable.sound & (value.cells != "") & value.cells.index.isin(lines)
-            spelled = _one_spelling(variable.cells[given], ())
-            unit_column = table.one(Role.UNIT)
+                    is_attribute, is_exact = role is Role.ATTRIBUTE, table.sheet.is_patients_file
+                    yield Cells(table, column.name, column, is_attribute, keeps_name=is_exact)
+
+    def _long(self, table: Table) -> Iterator[Cells]:
+        """A second column of values gives each variable a companion, such as “nausea severity”."""
+        variable, unit = table.one(Role.VARIABLE), table.one(Role.UNIT)
+        values = {column.name: column for column in table.all(Role.VALUE)}
+        if not (variable and values):
+            return
+        check_names(variable, "variable")
+        usable = variable.sound & variable.cells.index.isin(self._ids[table].index)
+        filled = pd.concat([column.cells != "" for column in values.values()], axis="columns")
+        spelled = _one_spelling(variable.cells[usable & filled.any(axis="columns")], ())
+        ordered = [*dict.fromkeys([*matching((VALUE[0], *TYPED_VALUE, *VALUE), values), *values])]
+        own, unanswered = [ordered[0], *matching(TYPED_VALUE, values)], usable
+        for heading in ordered:
+            value, is_own = values[heading], heading in own
+            given = (unanswered if is_own else usable) & (value.cells != "")
+            unanswered = unanswered & ~(given & is_own)
             for name, cells in value.cells[given].groupby(spelled):
-                units = unit_column.cells[cells.index] if unit_column else None
-                yield Cells(table, name, value.holding(cells), False, units)
+                has_unit = is_own or matching((rf"({VALUE[0]})_?\d",), [heading])
+                units = unit.cells[cells.index] if unit and has_unit else None
+                whole = name if is_own else f"{name} {heading}"
+                yield Cells(table, whole, value.holding(cells), False, units, keeps_name=True)
+
+    def _named(self, cells: list[Cells]) -> list[Cells]:
+        """“Weight (kg)” is Weight in kg. The folder format keeps it, if there is no Weight."""
+        catalogue = self.catalogue
+        split = {each: split_heading(each.name) for each in cells}
+        in_table = {(c.table, name_key(name), name_key(c.name)) for c, (name, _) in split.items()}
+        in_table |= {
+            (table, name_key(split_heading(column.name)[0]), key)
+            for table in self._ids
+            for key, column in table.sheet.columns.items()
+            if not table.all(Role.VALUE)
+        }
+        namesakes = Counter((table, short) for table, short, _ in in_table)
+        shortened = set()
+        for each in sorted(cells, key=lambda each: each.keeps_name):
+            name, unit = split[each]
+            if not unit or each.table.is_fixed:
+                continue
+            if written := catalogue.written_as(each.name):
+                each.name = written
+                continue
+            key, stored = catalogue.key_of(name), catalogue.find(name)
+            is_there = stored and stored.is_attribute == each.is_attribute
+            is_meant = is_there or key in shortened or (not stored and key in catalogue.variables)
+            if namesakes[each.table, name_key(name)] == 1 and (is_meant or not each.keeps_name):
+                shortened.add(key)
+                units = pd.Series(unit, each.column.cells.index)
+                each.name = name
+                each.units = units if each.units is None else each.units.replace("", unit)
+        return cells
 
     def _with_units(self, cells: Cells) -> Cells:
         described = cells.table.described.get(cells.name, {})

@@ -57,6 +57,13 @@ def clock_time(cell: str) -> str:
     return _to_iso(f"2000-01-01 {cell}", None, chosen=False)[11:]
 
 
+def bare_clock_time(cell: str) -> str:
+    """The same for 0830, 8.30 and 8h30, which are one only in a column of such times."""
+    match = re.fullmatch(r"([01]?\d|2[0-3])[.,h]?([0-5]\d) ?(uhr|h|hrs|[ap]\.?m\.?)?", fold(cell))
+    half = match and match[3] and match[3][0] in "ap" and match[3]
+    return clock_time(f"{match[1]}:{match[2]}{half or ''}") if match else ""
+
+
 def proven_orders(columns: Iterable[Column]) -> set[str]:
     """The orders of day and month that dates such as 13/03/2024 prove, or a heading states."""
     proven = set()

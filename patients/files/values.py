@@ -8,7 +8,7 @@ import pandas as pd
 from patients.data import Type, VariableInfo, fold, format_number
 from patients.files.numbers import MISSING, YES_NO, read_numbers
 from patients.files.problems import Column
-from patients.files.units import SCALES, convert, split_cell, standard
+from patients.files.units import SCALES, SPELLINGS, convert, split_cell, standard
 
 # "None" is the lowest grade of many a scale.
 NO_TEXT = MISSING - {"none"}
@@ -32,11 +32,14 @@ def numbers_in_unit(
     numbers = read_numbers(column, mark, certain=certain, unit=info.unit)
     groups = {} if units is None else numbers.dropna().groupby(units).groups
     for unit, lines in groups.items():
-        if not standard(unit) or (not info.unit and info.id and standard(unit) not in SCALES):
+        # A table's “x (%)” may be a share where x is a count. FHIR's codes leave no such doubt.
+        telling = SCALES if column.file in column.report.lenient else SPELLINGS
+        if not standard(unit) or (not info.unit and info.id and standard(unit) not in telling):
             continue
         if not info.unit:
             message = (
-                f"This is in {unit}, but {info.name} has no unit. Set it on the variables page."
+                f"This is in {unit}, but {info.name} has no unit. Set it on the variables page, "
+                "or use another name if this is something else."
             )
             column.block(lines, message, examples=1)
         elif (converted := convert(numbers[lines].to_numpy(), unit, info.unit, info.name)) is None:

@@ -13,7 +13,7 @@ from patients.files.numbers import MISSING, YES_NO, decimal_mark, looks_numeric,
 from patients.files.options import Options, Stored
 from patients.files.problems import Column
 from patients.files.sheets import Sheet
-from patients.files.units import same_unit
+from patients.files.units import same_unit, split_heading
 
 LONGEST_NAME = 200
 CHOICES = {"type": [kind.value for kind in Type], "worse": ["high", "low", "both"]}
@@ -42,6 +42,17 @@ class Catalogue:
         """The stored variable of this name."""
         info = self.variables.get(self.key_of(name))
         return info if info and self.key_of(name) in self._settled else None
+
+    def written_as(self, heading: str) -> str | None:
+        """The variable that has this heading for its name, with the unit however spelled."""
+        if self.key_of(heading) in self.variables:
+            return heading
+        name, unit = split_heading(heading)
+        for info in self.variables.values() if unit else ():
+            other, its_unit = split_heading(info.name)
+            if its_unit == unit and name_key(other) == name_key(name):
+                return info.name
+        return None
 
     def is_in_diary(self, name: str) -> bool:
         return bool((info := self.find(name)) and not info.is_attribute)

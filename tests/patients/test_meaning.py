@@ -1,9 +1,12 @@
 """Tables whose headings, names or cells are easily taken for something else."""
 
+from dataclasses import replace
 from datetime import date
 
 import pytest
 
+from patients.data import VariableInfo
+from patients.files.options import Stored
 from tests.patients.reading import errors, events, read, readings, workbook
 
 
@@ -107,3 +110,155 @@ def test_a_unit_needs_no_space_or_degree_sign():
 def test_what_is_nearly_a_number_is_not_silently_text(cell):
     (warning,) = read(f"id,date,x\nA,2024-03-01,{cell}\n").warnings
     assert "read as text" in warning.message
+
+
+LONG_WEIGHT = "patient,time,variable,value\nA,2024-03-01,Weight (kg),70\n"
+WIDE_WEIGHT = "id,date,Weight (kg)\nA,2024-03-02,71\n"
+
+
+def holding(*variables):
+    return Stored(variables={v.name: replace(v, id=n) for n, v in enumerate(variables, 1)})
+
+
+@pytest.mark.parametrize(
+    ("files", "stored", "name"),
+    [
+        ({"a.csv": LONG_WEIGHT, "b.csv": WIDE_WEIGHT}, Stored(), "Weight"),
+        ({"a.csv": WIDE_WEIGHT, "b.csv": LONG_WEIGHT}, Stored(), "Weight"),
+        (LONG_WEIGHT, Stored(), "Weight (kg)"),
+        (LONG_WEIGHT, holding(VariableInfo("Weight", unit="kg")), "Weight"),
+        (WIDE_WEIGHT, holding(VariableInfo("Weight (kg)")), "Weight (kg)"),
+        (WIDE_WEIGHT.replace(" (kg)", "[KG]"), holding(VariableInfo("Weight (kg)")), "Weight (kg)"),
+    ],
+)
+def test_a_name_with_a_unit_is_one_variable_in_long_and_wide_files(files, stored, name):
+    assert list(read(files, stored=stored).data.variables) == [name]
+
+
+def test_a_unit_in_a_long_files_name_is_converted():
+    pounds = LONG_WEIGHT.replace("(kg),70", "(lb),100")
+    assert readings(pounds, stored=holding(VariableInfo("Weight", unit="kg")))[0][3] == 45.36
+
+
+@pytest.mark.parametrize(("heading", "cell"), [("x(%)", "5"), ("x (mmHg)", "5"), ("x", "5%")])
+def test_a_value_in_a_unit_does_not_join_a_variable_with_none(heading, cell):
+    table = f"id,date,{heading}\nA,2024-03-01,{cell}\n"
+    assert "has no unit" in errors(table, stored=holding(VariableInfo("x")))[0].message
+
+
+@pytest.mark.parametrize(
+    ("files", "line"),
+    [
+        ("id,day,x\np1,0,1\nP1,1,1\nP1,2,1\n", 2),
+        ("id,day,x\n7,0,1\n7.0,1,1\n", 3),
+        ({"a.csv": "id,day,x\nP1,0,1\n", "b.csv": "id,day,y\np1,0,1\n"}, 2),
+        ({"a.csv": "id,age\nP1,50\n", "b.csv": "id,sex\np1,f\n"}, 2),
+    ],
+)
+def test_two_spellings_of_an_id_do_not_become_two_patients(files, line):
+    (problem,) = errors(files)
+    assert (problem.line, "looks like" in problem.message) == (line, True)
+
+
+def test_a_list_of_patients_can_tell_two_spellings_apart():
+    files = {"patients.csv": "patient\np1\nP1\n", "diary.csv": "id,day,x\np1,0,1\nP1,0,2\n"}
+    assert [patient for patient, *_ in readings(files)] == ["p1", "P1"]
+
+
+@pytest.mark.parametrize("beside", [{}, {"diary.csv": LONG_WEIGHT}])
+@pytest.mark.parametrize("names", ["event,name", "outcome,ecog", "status,time"])
+def test_the_folders_list_keeps_attributes_that_sound_like_something_else(names, beside):
+    found = read({"patients.csv": f"patient,{names}\nA,1,10\nB,0,20\n", **beside})
+    assert found.data.patients.loc["B", names.split(",")].tolist() == [0, 20]
+    assert found.data.events.empty
+    assert "from the first day" in found.warnings[0].message
+
+
+def test_a_study_in_patients_csv_is_read_once_its_outcome_is_named():
+    files = {"patients.csv": "patient,ecog,days,status\nA,1,10,1\nB,0,20,0\n"}
+    assert events(files, columns={"status": "outcome"}) == [("A", "2020-01-11", "status")]
+
+
+@pytest.mark.parametrize("units", [",dd/mm/yyyy,kg,°F,0-10", "Unit,(dd/mm/yyyy),[kg],(°F),-"])
+def test_a_line_of_units_under_the_headings_is_read(units):
+    table = f"id,date,Weight,temp,pain\n{units}\nA,03/04/2024,70,100.4,3\n"
+    assert readings(table, stored=holding(VariableInfo("temp", unit="°C"))) == [
+        ("A", "2024-04-03", name, value)
+        for name, value in [("Weight", 70), ("temp", 38), ("pain", 3)]
+    ]
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        "id,date,Pressure,\n,,systolic,diastolic",
+        "id,date,Pressure,Pressure\nid,date,systolic,diastolic",
+        "id,date,Weight,\n,,kg,lb",
+        "id,date,Weight (kg),x\n,,lb,",
+        ",,Morning,Evening\nid,date,pain,pain",
+        "id,date,q1,q2\nPatient ID,Day of entry,How bad is your pain?,And your sleep?",
+    ],
+)
+def test_headings_on_two_lines_are_named_as_the_cause(headings):
+    table = f"{headings}\nA,2024-03-01,120,80\n"
+    rows = [line.split(",") for line in table.splitlines()]
+    for files in (table, {"w.xlsx": workbook(S=rows)}):
+        (problem,) = errors(files, leave_out=True)
+        assert (problem.line, "two lines" in problem.message) == (2, True)
+
+
+def test_a_first_line_with_no_patient_is_no_line_of_headings():
+    files = {"patients.csv": "patient,sex,age\n,f,\nA,m,50\n"}
+    assert [problem.message for problem in errors(files)] == ["The patient is missing."]
+
+
+@pytest.mark.parametrize("headings", ["date,time", "date,Uhrzeit", "date,Entry time (hhmm)"])
+@pytest.mark.parametrize("cell", ["0830", "830", "8.30", "8h30", "08.30 Uhr", "8.30 am"])
+def test_a_time_of_day_needs_no_colon(headings, cell):
+    table = f"id,{headings},x\nA,2024-03-01,{cell},1\n"
+    assert readings(table, step="1h") == [("A", "2024-03-01 08:30", "x", 1)]
+
+
+def test_a_time_of_day_before_the_study_day_is_not_taken_for_it():
+    assert readings("id,time,day,x\nA,0830,1,5\n") == [("A", "2020-01-02", "x", 5)]
+
+
+@pytest.mark.parametrize("cell", ["8.5", "8.75", "8", "2560"])
+def test_a_number_that_may_be_no_time_of_day_asks(cell):
+    table = f"id,date,time,x\nA,2024-03-01,8.30,1\nA,2024-03-02,{cell},1\n"
+    (problem,) = errors(table, leave_out=True)
+    assert (problem.line, "--column" in problem.message) == (3, True)
+    assert len(readings(table, columns={"time": "ignore"})) == 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "more"),
+    [
+        ("value2", ("80", ""), [("bp value2", 80)]),
+        ("severity", ("mild", "mild"), [("bp severity", "mild"), ("pain severity", "mild")]),
+        ("duration", ("1", "2"), [("bp duration", 1), ("pain duration", 2)]),
+        ("temperature", ("38", "38"), [("temperature", 38)]),
+        ("comment", ("dizzy", "dizzy"), [("comment", "dizzy")]),
+        ("valuenum", ("120", "3"), []),
+        ("ref_high", ("140", "4"), []),
+        ("row_id", ("1", "2"), []),
+    ],
+)
+def test_further_values_of_a_long_table_are_read(heading, cells, more):
+    table = f"id,day,variable,value,{heading}\nA,0,bp,120,{cells[0]}\nA,0,pain,3,{cells[1]}\n"
+    assert sorted(line[2:] for line in readings(table)) == sorted([("bp", 120), ("pain", 3), *more])
+
+
+def test_numbers_and_words_may_have_a_column_each():
+    table = "id,day,variable,value_num,value_text\nA,0,pain,3,\nA,0,cough,,dry\n"
+    assert [line[2:] for line in readings(table)] == [("pain", 3), ("cough", "dry")]
+
+
+@pytest.mark.parametrize(
+    ("heading", "no", "yes", "type"),
+    [("hospitalised", "no", "yes", "hospitalised"), ("event", "", "fall", "fall")],
+)
+def test_an_outcome_in_a_long_table_gives_one_event(heading, no, yes, type):
+    table = f"id,day,variable,value,{heading}\nA,0,x,1,{no}\nA,1,x,2,{yes}\nA,1,y,2,{yes}\n"
+    assert events(table) == [("A", "2020-01-02", type)]
+    assert len(readings(table)) == 3

@@ -77,3 +77,10 @@ def test_a_scale_can_be_kept_as_its_codes():
 )
 def test_what_an_export_lacks_is_named(files, cause):
     assert cause in errors(files)[0].message
+
+
+def test_tick_boxes_coded_one_and_minus_one_are_two():
+    files = {
+        name: text.replace("-9", "-1").replace("__9", "__1") for name, text in export().items()
+    }
+    assert [line[2:] for line in readings(files)][-2:] == [("took___1", "no"), ("took____1", "yes")]
