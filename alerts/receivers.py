@@ -27,7 +27,8 @@ def judge_import(source: Import, **kwargs: Any) -> None:
     _keep_corrections(source)
     watch = Watch(Cause(source.by, cohort, Policy.of(cohort), timezone.now(), source))
     recent = Reading.objects.filter(patient=OuterRef("pk"), step__gte=watch.oldest)
-    reporting = cohort.patients.filter(Exists(recent))
+    # As a subquery, PostgreSQL may run it for each reading: its statistics lack the new patients.
+    reporting = list(cohort.patients.filter(Exists(recent)).values_list("pk", flat=True))
     brought = {"source": source, "patient__in": reporting}
     changed = dict(
         Reading.objects.filter(**brought).values_list("patient").annotate(Min("step")).order_by()

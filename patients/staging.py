@@ -35,13 +35,18 @@ def begin(by: Actor, **fields: Any) -> Import:
 
 
 def write(source: Import, readings: pd.DataFrame, progress: Progress) -> None:
+    is_large = len(readings) > READINGS_AT_ONCE
     for start in range(0, len(readings), READINGS_AT_ONCE):
         progress(0.9 + 0.1 * start / len(readings), "Storing.")
         with transaction.atomic():
             _keep_alive(source)
             bulk.insert(Reading, readings.iloc[start : start + READINGS_AT_ONCE])
-        if len(readings) > READINGS_AT_ONCE:
+        if is_large:
             _let_others_write()
+    if is_large and connection.vendor == "postgresql":
+        # Until its own next round, it would plan each query for the tables as they were.
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE {Reading._meta.db_table}, {Patient._meta.db_table}")
 
 
 def show(source: Import, cohort: Cohort) -> None:

@@ -68,8 +68,7 @@ class Changes:
 
     def has_lost_patients(self) -> bool:
         """Whether one of the files' patients was erased since the comparison."""
-        sent = {self._ids[code] for code in self._ids.keys() & set(self.data.patients.index)}
-        return not sent <= set(self._patients.order_by().values_list("pk", flat=True))
+        return not self._sent_ids() <= set(self._patients.order_by().values_list("pk", flat=True))
 
     def stage(self, source: Import, progress: Progress) -> None:
         """Write what takes long, under an import that is still hidden."""
@@ -93,9 +92,10 @@ class Changes:
 
     def catch_up(self, source: Import, cohort: Cohort) -> None:
         """Give way to what live calls brought meanwhile. Call it with the cohort's lock."""
+        self._ids = dict(cohort.patients.order_by().values_list("code", "pk"))
         # A live call holds its patients' locks, and takes them in this order.
-        patients = cohort.patients.order_by("pk").select_for_update(no_key=True)
-        self._ids = dict(patients.values_list("code", "pk"))
+        sent = Patient.objects.filter(pk__in=self._sent_ids()).order_by("pk")
+        list(sent.select_for_update(no_key=True).values_list("pk"))
         staged = Reading._base_manager.filter(source=source)
         for code in self._ids.keys() & self._staged.keys():
             double = self._staged.pop(code)
@@ -131,6 +131,9 @@ class Changes:
         source.counts = asdict(self.counts)
         staging.show(source, cohort)
         source.overlaps.add(*self._overlaps)
+
+    def _sent_ids(self) -> set[int]:
+        return {self._ids[code] for code in self.data.patients.index.tolist() if code in self._ids}
 
     def _count_patients(self) -> None:
         sent, stored = self.data.patients, load_patients(self._patients, self._stored)
