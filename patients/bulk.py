@@ -9,7 +9,7 @@ from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
 BATCH = 100_000
-IDS_AT_ONCE = 5_000
+IDS_AT_ONCE = 2_000
 TIME = "datetime64[us, UTC]"
 
 

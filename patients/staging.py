@@ -5,13 +5,14 @@ variables belong to a provisional cohort.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
 import pandas as pd
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from core.errors import Conflict
@@ -21,7 +22,6 @@ from patients import bulk
 from patients.models import Cohort, HiddenImport, Import, Patient, Reading, Variable
 
 READINGS_AT_ONCE = 50_000
-PATIENTS_AT_ONCE = 1_000
 # SQLite has no queue for its one writer. Those who wait try again ten times a second.
 PAUSE_SECONDS = 0.11
 
@@ -62,29 +62,30 @@ def show(source: Import, cohort: Cohort) -> None:
 
 
 def delete_readings(hidden: HiddenImport) -> None:
-    readings = Reading._base_manager
-    part = readings.filter(pk__in=readings.filter(source=hidden.pk)[:READINGS_AT_ONCE])
-    _repeat(hidden, lambda: part.delete()[0] == READINGS_AT_ONCE)
+    """By patient: for a mere limit, PostgreSQL would pass all that is gone already each time."""
+    readings = Reading._base_manager.filter(source=hidden.pk)
+    counts = readings.values("patient").annotate(count=Count("*")).order_by("patient")
+    sizes = bulk.select(counts, patient="int64", count="int64")
+    for _, part in sizes.groupby(sizes["count"].cumsum() // READINGS_AT_ONCE):
+        with _turn(hidden):
+            readings.filter(patient__range=part["patient"].iloc[[0, -1]].tolist()).delete()
 
 
 def delete_patients(hidden: HiddenImport, patients: QuerySet[Patient]) -> None:
-    def delete_some() -> bool:
-        locked = patients.order_by("pk").select_for_update(of=["self"])
-        ids = list(locked.values_list("pk", flat=True)[:PATIENTS_AT_ONCE])
-        # Asked again, since a live entry may have come while we waited for the locks.
-        patients.filter(pk__in=ids).delete()
-        return len(ids) == PATIENTS_AT_ONCE
-
-    _repeat(hidden, delete_some)
+    for ids in bulk.batches(bulk.select(patients.order_by("pk"), id="int64")["id"]):
+        with _turn(hidden):
+            list(Patient.objects.filter(pk__in=ids).order_by("pk").select_for_update())
+            # Asked again, since a live entry may have come before we had the locks.
+            patients.filter(pk__in=ids).delete()
 
 
-def _repeat(hidden: HiddenImport, has_more: Callable[[], bool]) -> None:
-    """Several processes may clear away one import. They take turns."""
-    while True:
-        with transaction.atomic():
-            if not (HiddenImport.objects.select_for_update().filter(pk=hidden.pk) and has_more()):
-                return
-        _let_others_write()
+@contextmanager
+def _turn(hidden: HiddenImport) -> Iterator[None]:
+    """Several processes may clear away one import."""
+    with transaction.atomic():
+        HiddenImport.objects.select_for_update().filter(pk=hidden.pk).first()
+        yield
+    _let_others_write()
 
 
 def _keep_alive(source: Import) -> None:

@@ -50,7 +50,7 @@ def clear_away(source_id: int) -> None:
     delete_patients(hidden, cohort.patients.all() if cohort.provisional else emptied)
     with transaction.atomic():
         if cohort.provisional:
-            cohort.delete()
+            Cohort._base_manager.filter(pk=cohort.pk).delete()
         else:
             cohort.lock()
             _remove_variables(cohort)
