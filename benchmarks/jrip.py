@@ -11,12 +11,12 @@ from platformdirs import user_cache_path
 from benchmarks import weka
 from benchmarks.cohorts import Trial
 from patients.features import Feature, Kind, feature_values
+from patients.offered import offered_features
 from patients.table import Table
 from rules.evaluator import holds
 from rules.language.printer import clause_text
 from rules.language.structure import Category, Comparison, Leaf
 from rules.learning.candidates import TrainingRows
-from rules.learning.pool import features
 
 
 def jrip(trial: Trial, *, history: bool = False, afresh: bool = False) -> weka.Result:
@@ -24,7 +24,7 @@ def jrip(trial: Trial, *, history: bool = False, afresh: bool = False) -> weka.R
     train = trial.train
     clauses = TrainingRows(train).todays_candidates(lambda values: values[:1]).clauses
     terms: list[Leaf] = [clause for clause in clauses if not isinstance(clause, Comparison)]
-    numbers = [f for f, _ in features(train.table) if history or f.kind is Kind.VALUE]
+    numbers = [f for f, _ in offered_features(train.table) if history or f.kind is Kind.VALUE]
     known = _columns(numbers, terms, train.table)[train.rows].dropna(axis=1, how="all")
     # Where no training row has two readings, the lowest is the highest.
     repeated = [n for n in known if n.startswith("lowest ") and known[n].equals(known[n[7:]])]

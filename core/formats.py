@@ -22,8 +22,8 @@ def number(value: float | None, decimals: int = 1) -> str:
 
 
 @register.filter
-def signed(value: float) -> str:
-    return f"{'+' if value > 0 else '' if value else '±'}{number(value)}"
+def signed(value: float, decimals: int = 1) -> str:
+    return f"{'+' if value > 0 else '' if value else '±'}{number(value, decimals)}"
 
 
 @register.filter

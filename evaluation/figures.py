@@ -30,6 +30,13 @@ class Interval:
     low: float
     high: float
 
+    @classmethod
+    def of(cls, resampled: Floats) -> "Interval | None":
+        """Resamples in which the figure is NaN do not count."""
+        values = np.sort(resampled[~np.isnan(resampled)])
+        tail = int(0.025 * len(values))
+        return cls(float(values[tail]), float(values[-1 - tail])) if len(values) else None
+
 
 @dataclass(frozen=True)
 class Intervals:
@@ -233,11 +240,11 @@ class Scorer:
 
     def _resampled(self, *by_patient: NDArray[Any]) -> Floats:
         """The total of each count in each resample."""
-        resamples, totals = _resamples(int(self.patients.sum())), []
+        drawn, totals = resamples(int(self.patients.sum())), []
         for counts in by_patient:
             some = np.flatnonzero(counts)
             # Not a matrix product: its threads would wait for a core while a job is learning.
-            totals.append(np.einsum("p,pr->r", counts[some].astype(np.float32), resamples[some]))
+            totals.append(np.einsum("p,pr->r", counts[some].astype(np.float32), drawn[some]))
         return np.array(totals, float)
 
     @cached_property
@@ -249,7 +256,7 @@ class Scorer:
 
 
 @lru_cache(maxsize=16)
-def _resamples(count: int) -> NDArray[np.float32]:
+def resamples(count: int) -> NDArray[np.float32]:
     """How often each patient is drawn in each resample. Fixed, so that intervals do not jitter."""
     random = np.random.default_rng(0)
     draws = (random.integers(max(count, 1), size=count) for _ in range(RESAMPLES))
@@ -262,11 +269,7 @@ def _share(part: float, whole: float) -> float | None:
 
 def _interval(parts: Floats, wholes: Floats) -> Interval | None:
     defined = wholes > 0
-    if not defined.any():
-        return None
-    ratios = np.sort(parts[defined] / wholes[defined])
-    tail = int(0.025 * len(ratios))
-    return Interval(float(ratios[tail]), float(ratios[-1 - tail]))
+    return Interval.of(parts[defined] / wholes[defined])
 
 
 def _widened(interval: Interval, by_patient: Integers) -> Interval:

@@ -64,8 +64,9 @@ def whose(figures: Figures) -> str:
 
 
 @register.filter
-def spread(interval: Interval | None, decimals: int | None = None) -> str:
-    """As percentages, unless a number of decimals is given."""
+def spread(given: Interval | dict[str, float] | None, decimals: int | None = None) -> str:
+    """As percentages, unless a number of decimals is given. A job's result has it as a dict."""
+    interval = Interval(**given) if isinstance(given, dict) else given
     if not interval or interval.low == interval.high:
         return ""
     if decimals is None:

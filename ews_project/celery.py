@@ -10,6 +10,7 @@ app = Celery("ews")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 app.autodiscover_tasks()
+app.autodiscover_tasks(["rules.comparing"])
 
 
 def start_embedded_worker() -> Thread:

@@ -14,6 +14,7 @@ from core.api.jobs import Jobs
 from evaluation.api import Studies
 from patients.api import Cohorts, Patients
 from patients.import_api import Uploads, Variables
+from rules.api.comparisons import Comparisons, StudyComparisons
 from rules.api.rule_sets import RuleSets
 from rules.api.studies import StudyRules
 
@@ -24,6 +25,8 @@ api.register("uploads", Uploads, "api-upload")
 api.register("variables", Variables, "api-variable")
 api.register("studies", Studies, "api-study")
 api.register("studies", StudyRules, "api-study-rules")
+api.register("studies", StudyComparisons, "api-study-comparisons")
+api.register("comparisons", Comparisons, "api-comparison")
 api.register("rule-sets", RuleSets, "api-rule-set")
 api.register("jobs", Jobs, "api-job")
 api.register("cohorts", LiveCohorts, "api-live-cohort")

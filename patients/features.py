@@ -86,6 +86,15 @@ def derive(table: Table, feature: Feature) -> Values:
     return Values(values.row[reported], values.value[reported].round(DECIMALS))
 
 
+def earlier_mean(table: Table, variable: str, window: Duration, back: int) -> Values:
+    """The mean over the window that ended `back` windows before each row."""
+    from patients.windows import MEAN, summarise
+
+    history, steps = table.history(variable), table.clock.steps_in(window)
+    start, end = (history.key.searchsorted(table.key - n * steps + 1) for n in (back + 1, back))
+    return _every_row(summarise(MEAN, history.value, history.key, start, end))
+
+
 def group_members(table: Table, group: str) -> list[str]:
     return sorted(
         info.name

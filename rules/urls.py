@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from rules.pages import cases, records, review, signoff, studies
+from rules.pages import cases, comparison, records, review, signoff, studies
 
 study = [
     path("", studies.study, name="study"),
@@ -8,6 +8,7 @@ study = [
     path("learn/default/", studies.learn_by_default, name="learn-by-default"),
     path("trade-off/", studies.trade_off, name="trade-off"),
     path("baseline/", studies.baseline, name="baseline"),
+    path("compare/", comparison.compare, name="compare"),
     path("write/", studies.write, name="write"),
 ]
 rule_set = [
@@ -32,5 +33,8 @@ urlpatterns = [
     path("cohorts/<cohort:name>/studies/", studies.studies, name="studies"),
     path("studies/<int:pk>/", include(study)),
     path("rule-sets/<int:pk>/", include(rule_set)),
+    path("comparisons/<int:pk>/", comparison.comparison, name="comparison"),
+    path("comparisons/<int:pk>/explain/", comparison.explain, name="explain-risk"),
+    path("explanations/<int:pk>/", comparison.explanation, name="explanation"),
     path("jobs/<int:pk>/", studies.job, name="job"),
 ]

@@ -10,6 +10,7 @@ from django.core.exceptions import PermissionDenied
 
 from core.errors import Refusal
 from core.models import User, audit
+from core.rights import Actor
 from evaluation.figures import Figures
 from evaluation.frozen import labelled_variables, open_study
 from evaluation.models import Study
@@ -48,16 +49,22 @@ class Workbench:
     def figures(self, rules: list[Rule]) -> Figures:
         return figures_of(self.scorer, rules, intervals=True)
 
-    def firings(self, *, by: User, patient: str, rules: dict[int, Rule]) -> list[Firing]:
-        """What each clause saw, on one development patient's alerts and missed rows."""
+    def look_at(self, *, by: Actor, patient: str) -> int:
+        """A development patient's place in the table. The audit trail records the look."""
         if patient not in self.table.patients.index:
             raise Refusal(f"Patient “{patient}” is not in this study.")
         position = self.table.patients.index.get_loc(patient)
         if not self.scorer.patients[position]:
-            raise PermissionDenied("This patient is held out, so no rule is shown on their diary.")
+            raise PermissionDenied(
+                "This patient is held out, so no alert or risk is shown on their diary."
+            )
         for stored in self.study.cohort.patients.filter(code=patient):
             audit(by, "viewed", stored, stored.cohort_id)
-        own = self.table.patient == position
+        return int(position)
+
+    def firings(self, *, by: User, patient: str, rules: dict[int, Rule]) -> list[Firing]:
+        """What each clause saw, on one development patient's alerts and missed rows."""
+        own = self.table.patient == self.look_at(by=by, patient=patient)
         missed = own & self.opened.labels.positive & ~firing(self.table, rules.values())
         found = [
             each

@@ -1,10 +1,14 @@
-from drf_spectacular.utils import extend_schema
+from functools import cache
+from typing import Any
+
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, status
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.access import CohortViewSet
+from core.api.schema import describing
 from core.jobs import cancel_job
 from core.models import Job
 
@@ -26,6 +30,14 @@ class JobSerializer(serializers.ModelSerializer[Job]):
             "by",
             "at",
         ]
+
+
+@cache
+def job_giving(dataclass: type) -> Any:
+    """A job's serializer that tells the schema what its result is."""
+    field = extend_schema_field(describing(dataclass))(type("Result", (serializers.JSONField,), {}))
+    result = field(allow_null=True)
+    return type(f"{dataclass.__name__}JobSerializer", (JobSerializer,), {"result": result})
 
 
 def accepted(job: Job) -> Response:

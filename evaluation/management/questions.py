@@ -1,6 +1,13 @@
 """The options with which a command says what is to be foreseen."""
 
 import argparse
+from typing import Any
+
+from core.rights import OPERATOR
+from evaluation.actions import create_study
+from evaluation.models import Study
+from evaluation.selection import parse_filter
+from patients.members import cohort_named
 
 
 def add_question(parser: argparse.ArgumentParser) -> None:
@@ -19,3 +26,15 @@ def add_question(parser: argparse.ArgumentParser) -> None:
     )
     add("--where", action="append", default=[], help="which patients: tumour=breast, age>=60")
     add("--json", action="store_true")
+
+
+def add_study(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--holdout", type=float, default=0.15, help="share of patients; default: 0.15")
+    add("--seed", type=int, default=0, help="default: 0")
+
+
+def study_from(options: dict[str, Any]) -> Study:
+    names = ("horizon", "min_notice", "miss_cost", "event_types", "holdout", "seed")
+    cohort, where = cohort_named(options["cohort"]), parse_filter(options["where"])
+    return create_study(by=OPERATOR, cohort=cohort, where=where, **{n: options[n] for n in names})

@@ -17,7 +17,7 @@ def rule_text(rule: Rule) -> str:
 def clause_text(clause: Clause) -> str:
     match clause:
         case Comparison(feature, threshold):
-            return f"{_feature(feature)} {_threshold(threshold)}"
+            return f"{feature_text(feature)} {_threshold(threshold)}"
         case Category(variable, value, negated):
             return f"{_name(variable)} {'!=' if negated else '='} {_string(value)}"
         case Words(variable, phrase, negated):
@@ -29,7 +29,7 @@ def clause_text(clause: Clause) -> str:
             return f"at least {needed} of ({', '.join(members)})"
 
 
-def _feature(feature: Feature) -> str:
+def feature_text(feature: Feature) -> str:
     if feature.kind is Kind.VALUE:
         return _name(feature.name)
     subject = _name(feature.name) if feature.name else ""

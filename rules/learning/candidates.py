@@ -12,14 +12,13 @@ import numpy as np
 
 from patients.data import Floats, Integers, Type
 from patients.features import Feature, Threshold, feature_values
+from patients.offered import FEWEST_PATIENTS
 from patients.table import Values
 from patients.words import TextIndex, words_of
 from rules.language.structure import Category, Comparison, Leaf, Rule, Words
 from rules.learning.bits import Bits, pack, scatter
 from rules.learning.problem import Problem
 
-# Keeps names, and anything else that points to one person, out of rules.
-FEWEST_PATIENTS = 5
 # Every value of a scale from 0 to 100 fits.
 MOST_THRESHOLDS = 128
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patients.clock import Duration
 from patients.data import Floats, Integers, Mask, Type, name_key
-from patients.features import OVER_GROUP, Feature, Kind, derive, group_members
+from patients.features import OVER_GROUP, Feature, Kind, derive
+from patients.offered import offered_features
 from patients.table import Table, Values
 from rules.learning.bits import Bits, unpack
 from rules.learning.candidates import Candidates, TrainingRows
@@ -21,8 +21,6 @@ from rules.learning.problem import Problem
 
 FEWEST_EVENTS = 3
 FEWEST_PATIENTS = 3
-# A short, a long and a very long window, in steps.
-WINDOWS = {"30min": (12, 48, 144), "1h": (6, 24, 72), "1d": (3, 7, 14), "7d": (2, 4, 8)}
 # The day's own reading is easier to act on than a window, and wins unless it is clearly worse.
 WINDOW_RARITY = 2
 # The largest share of a feature's values that a threshold may let through.
@@ -198,7 +196,7 @@ def _group(table: Table, variable: str) -> str:
 def _derived(table: Table, _: None) -> list[tuple[Feature, list[str], Values]]:
     """Each feature, its variables, and its values in ascending order."""
     found = []
-    for feature, members in features(table):
+    for feature, members in offered_features(table):
         values = (
             table.values(feature.name) if feature.kind is Kind.VALUE else derive(table, feature)
         )
@@ -206,29 +204,3 @@ def _derived(table: Table, _: None) -> list[tuple[Feature, list[str], Values]]:
         order = np.argsort(value)
         found.append((feature, members, Values(values.row[order].astype(np.int32), value[order])))
     return found
-
-
-def features(table: Table) -> Iterator[tuple[Feature, list[str]]]:
-    """The numbers on offer, plainest first, each with the variables that it reads."""
-    step = table.clock.length.minutes
-    short, long, longest = (Duration(step * steps) for steps in WINDOWS[table.clock.step])
-    numbers = [info for _, info in sorted(table.variables.items()) if info.type is Type.NUMBER]
-    diary = [info for info in numbers if not info.is_attribute]
-    for info in numbers:
-        yield Feature(info.name), [info.name]
-    for group in {name_key(info.group): info.group for info in diary if info.group}.values():
-        if len(members := group_members(table, group)) > 1:
-            yield Feature(group, Kind.COUNT), members
-            yield Feature(group, Kind.TOTAL), members
-    for kind, window in (
-        (Kind.CHANGE, None),
-        (Kind.MAX, short),
-        (Kind.MIN, short),
-        (Kind.LAST, longest),
-        (Kind.MEAN, long),
-    ):
-        for info in diary:
-            yield Feature(info.name, kind, window), [info.name]
-    yield Feature(kind=Kind.DAYS_SINCE_EVENT), []
-    for window in (long, longest, Duration(2 * longest.minutes)):
-        yield Feature(kind=Kind.EVENTS, window=window), []

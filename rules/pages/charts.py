@@ -70,8 +70,8 @@ class TradeOffChart:
             for each in stored
             if each["cross_validated"]
         ]
-        self.x_ticks = _ticks(max((f.alerts_per_100_days or 0 for _, f in known), default=0))
-        self.y_ticks = _ticks(max((f.events for _, f in known), default=0), least=1)
+        self.x_ticks = ticks(max((f.alerts_per_100_days or 0 for _, f in known), default=0))
+        self.y_ticks = ticks(max((f.events for _, f in known), default=0), least=1)
         self.y_ticks = [(100 - at, value) for at, value in self.y_ticks]
         self.points = [
             TradePoint(
@@ -84,7 +84,7 @@ class TradeOffChart:
         ]
 
 
-def _ticks(highest: float, least: float = 0.01) -> list[tuple[float, float]]:
+def ticks(highest: float, least: float = 0.01) -> list[tuple[float, float]]:
     """Pairs of position and value."""
     step = round_step(max(highest / 5, least))
     count = max(int(-(-highest // step)), 1)

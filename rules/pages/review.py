@@ -13,9 +13,9 @@ from core.errors import Refusal
 from core.forms import SignedInRequest, cleaned
 from rules.editing import change_rule, differences, version_numbered
 from rules.insight.advice import advise
-from rules.models import RuleSet, Status, Version
+from rules.models import RuleSet, State, Status, Version
 from rules.pages.editor import Editor
-from rules.pages.presenters import Review, rule_set_for
+from rules.pages.presenters import NEW, Review, rule_set_for
 from rules.tasks import Steering
 from rules.verdicts import LONGEST_COMMENT
 
@@ -34,7 +34,15 @@ class Step(forms.Form):
 
 
 def review(request: SignedInRequest, pk: int) -> HttpResponse:
-    return _page(request, Review(rule_set_for(request, pk)))
+    """`?add=RULE` opens the editor on a new rule, which is not saved yet."""
+    rule_set = rule_set_for(request, pk)
+    if not request.GET.get("add") or rule_set.state != State.DRAFT:
+        return _page(request, Review(rule_set))
+    step = {"key": NEW, "version": rule_set.latest().number, "do": "open"}
+    editor = Editor(rule_set, cleaned(Step(step | {"load": request.GET["add"]})))
+    editor.follow({})
+    editor.draw_charts()
+    return _page(request, Review(rule_set, editor.entry, editor.bench), editor=editor)
 
 
 @require_POST

@@ -58,7 +58,7 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
             (each, figures_of(bench.scorer, each.latest().active))
             for each in bench.study.rule_sets.select_related("by")
         ],
-        "jobs": jobs.filter(status__in=Job.OPEN),
+        "jobs": jobs.filter(status__in=Job.OPEN, arguments__has_key="steering"),
         "trade_off": explored and explored.result and TradeOffChart(explored.result["points"]),
     }
     return _page(request, "study", bench, **context)
@@ -134,7 +134,10 @@ def baseline(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 def write(request: SignedInRequest, pk: int) -> HttpResponse:
-    bench, form = Workbench(study_for(request, pk)), WriteForm(**posted(request))
+    bench, form = (
+        Workbench(study_for(request, pk)),
+        WriteForm(initial=request.GET.dict(), **posted(request)),
+    )
     if form.is_valid():
         with showing_refusal(request):
             name = form.cleaned_data["name"]

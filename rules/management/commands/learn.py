@@ -6,17 +6,12 @@ from django.db import transaction
 
 from core.commands import Command as BaseCommand
 from core.rights import OPERATOR
-from evaluation.actions import create_study
 from evaluation.frozen import open_study
-from evaluation.management.questions import add_question
-from evaluation.selection import parse_filter
+from evaluation.management.questions import add_question, add_study, study_from
 from evaluation.wording import summary
-from patients.members import cohort_named
 from rules.insight.scoring import figures_of
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS
 from rules.tasks import Steering, learn_now
-
-FOR_THE_STUDY = ("horizon", "min_notice", "miss_cost", "event_types", "holdout", "seed")
 
 
 class Command(BaseCommand):
@@ -24,9 +19,8 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_question(parser)
+        add_study(parser)
         add = parser.add_argument
-        add("--holdout", type=float, default=0.15, help="share of patients; default: 0.15")
-        add("--seed", type=int, default=0, help="default: 0")
         add("--learner", choices=LEARNERS, default=DEFAULT_LEARNER, help="default: %(default)s")
         add("--learning-cost", type=float, help="the miss cost to learn with, if it differs")
         add("--budget", type=float, help="the most alerts per 100 diary days")
@@ -34,14 +28,12 @@ class Command(BaseCommand):
         add("--ban-word", action="append", default=[], metavar="WORD", help="can be repeated")
         add("--out", type=Path, metavar="RULES", help="write the rules to this file")
 
-    def handle(self, *args: Any, cohort: str, out: Path | None, **options: Any) -> None:
-        settings = {name: options[name] for name in FOR_THE_STUDY}
+    def handle(self, *args: Any, out: Path | None, **options: Any) -> None:
         steering = Steering(
             *(options[n] for n in ("learner", "learning_cost", "budget", "ban", "ban_word"))
         )
         with transaction.atomic():
-            where = parse_filter(options["where"])
-            study = create_study(by=OPERATOR, cohort=cohort_named(cohort), where=where, **settings)
+            study = study_from(options)
             steering.problem(study, [])  # A slip in the options leaves no study behind.
         rule_set = learn_now(by=OPERATOR, study=study, steering=steering)
 
