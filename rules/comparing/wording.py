@@ -35,9 +35,11 @@ def finding(best: Standing, models: int) -> str:
     return text + f" Being the best of {models} flatters it." * (models > 1)
 
 
-def source_text(clause: Leaf) -> str:
+def sources_of(clause: Leaf) -> list[str]:
+    """What a clause reads, as `Matter.source` names it."""
     feature = clause.feature if isinstance(clause, Comparison) else Feature(clause.variable)
-    return feature_text(source_of(feature))
+    features = [Feature(part.variable) for part in feature.parts] or [source_of(feature)]
+    return list(map(feature_text, features))
 
 
 def source_label(source: Feature, speaker: Speaker) -> str:

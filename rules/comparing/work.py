@@ -156,7 +156,7 @@ def _matters(bench: Workbench, contest: Contest, model: str) -> list[Matter]:
         for at in np.argsort(support - DOUBT * pool.rarity)
         if support[at]
     )
-    rules = {wording.source_text(clause): Rule((clause,)) for clause in clauses}
+    rules = {wording.sources_of(clause)[0]: Rule((clause,)) for clause in clauses}
     whole, matters = sum(each.effect for each in found), []
     for each in found[:VARIABLES_GIVEN]:
         rule = rules.get(source := feature_text(each.source))

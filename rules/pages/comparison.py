@@ -16,7 +16,7 @@ from evaluation.comparison.questions import usual_horizons
 from evaluation.views import study_for, unfinished
 from rules.comparing import tasks
 from rules.comparing.options import MOST_REPEATS, Options
-from rules.comparing.wording import source_text
+from rules.comparing.wording import sources_of
 from rules.held_out import FEWEST_EVENTS
 from rules.language.structure import leaves
 from rules.models import RuleSet, State
@@ -132,7 +132,7 @@ def _leads(bench: Workbench, variables: list[dict[str, Any]]) -> dict[str, Any]:
     drafts = bench.study.rule_sets.filter(state=State.DRAFT)
     draft = drafts.exclude(origin=RuleSet.Origin.BASELINE).first()
     rules = draft.latest().active if draft else []
-    used = {source_text(leaf) for rule in rules for leaf in leaves(rule.clauses)}
+    used = {name for rule in rules for leaf in leaves(rule.clauses) for name in sources_of(leaf)}
 
     def link(each: dict[str, Any]) -> str:
         if each["source"] in used or each["share"] < STRONG_SHARE or not each["rule"]:
