@@ -1,7 +1,7 @@
 """Models and their rivals on the same folds of patients."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -48,6 +48,7 @@ class Contest:
         self.learn_from, self.more_outcomes = learn_from, more_outcomes
         # Of the first repeat: each model's fits, with the rows that each has not seen.
         self.fits: dict[str, list[tuple[Fitted, Mask]]] = {}
+        self._trainings: list[Training] = []
 
     def run(
         self, rivals: list[Rival], models: Sequence[str], repeats: int, progress: Progress
@@ -65,7 +66,7 @@ class Contest:
         return [standing(contender, rounds, self.scorer) for contender in contenders]
 
     def group_effects(self, model: str, progress: Progress) -> list[GroupEffect]:
-        """After `run`: the model is fitted and tuned again without each group in turn."""
+        """After `run`: the model is fitted again without each group, at each fold's setting."""
         offered = self.inputs.offered(self.scorer.patients)
         groups = {name_key(group): group for group in map(self.inputs.group_of, offered)}
         named = sorted(filter(None, groups.values())) if len(groups) > 1 else []
@@ -76,10 +77,14 @@ class Contest:
         whole = ranking(self.fits[model])
 
         def effect(group: str) -> GroupEffect:
-            less = ranking([(self.fit(model, p, group), rows) for p, rows in self.splits()])
-            return GroupEffect(
-                group, *estimate(whole.auroc - less.auroc), *estimate(whole.auprc - less.auprc)
-            )
+            refits = []
+            for training, (fitted, rows) in zip(self._trainings, self.fits[model], strict=True):
+                fixed = replace(MODELS[model], settings=(fitted.setting,))
+                refits.append((training.fit(fixed, self.more_outcomes, group), rows))
+            less = ranking(refits)
+            # Any two fits differ a little, so less than a thousandth is no gain.
+            gains = np.round([whole.auroc - less.auroc, whole.auprc - less.auprc], 3)
+            return GroupEffect(group, *estimate(gains[0]), *estimate(gains[1]))
 
         jobs = [partial(effect, group) for group in named]
         return in_parallel(jobs, lambda share: progress(share, "Leaving out each group in turn."))
@@ -93,8 +98,8 @@ class Contest:
         folds = stratified_folds(scorer.table, scorer.labels, scorer.patients, FOLDS, seed)
         return [(scorer.patients & ~f, scorer.rows & f[scorer.table.patient]) for f in folds]
 
-    def fit(self, model: str, patients: Mask, without: str = "") -> Fitted:
-        training = Training(self.inputs, self.scorer.labels, patients, self.seed, without)
+    def fit(self, model: str, patients: Mask) -> Fitted:
+        training = Training(self.inputs, self.scorer.labels, patients, self.seed)
         return training.fit(MODELS[model], self.more_outcomes)
 
     def _round(
@@ -110,6 +115,7 @@ class Contest:
             [partial(Training, self.inputs, labels, p, self.seed) for p, _ in splits],
             lambda share: report(0.05 * share),
         )
+        self._trainings = self._trainings or trainings
         fitted = in_parallel(
             [partial(t.fit, MODELS[n], self.more_outcomes) for n in models for t in trainings],
             lambda share: report(0.05 + 0.65 * share),

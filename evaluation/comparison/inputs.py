@@ -124,6 +124,8 @@ class Inputs:
             yield Input(feature), column
             if kind is Kind.MEAN:
                 yield Input(feature, Part.REPORTED), (~np.isnan(column)).astype(np.float32)
+        if table.variables[name].is_context:
+            return
         for back in range(1, EARLIER_WINDOWS + 1):
             yield (
                 Input(Feature(name, Kind.MEAN, short), Part.EARLIER, back),

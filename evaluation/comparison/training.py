@@ -66,9 +66,9 @@ def draw_rows(labels: Labels, rows: Mask, seed: int, fewest: int = FEWEST_OTHERS
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """The inputs that differ most before an event, best first, and how to standardise them.
+    """How to standardise inputs, and the `gap` by which each then differs before an event.
 
-    `gap` is that difference. What is not reported stands at the mean.
+    What is not reported stands at the mean.
     """
 
     inputs: list[Input]
@@ -84,8 +84,13 @@ class Screen:
         scale = np.nan_to_num(scaler.scale_, nan=np.inf).astype(np.float32)
         standard = cls(inputs, mean, mean, scale).standardise(matrix)
         gap = standard[positive].mean(axis=0) - standard[~positive].mean(axis=0)
-        best = np.argsort(-np.abs(gap), kind="stable")[:WIDE]
-        return cls([inputs[at] for at in best], gap[best], mean[best], scale[best])
+        return cls(inputs, gap, mean, scale)
+
+    def best(self, allowed: Mask) -> "Screen":
+        order = np.argsort(-np.abs(self.gap), kind="stable")
+        best = order[allowed[order]][:WIDE]
+        inputs = [self.inputs[at] for at in best]
+        return Screen(inputs, self.gap[best], self.mean[best], self.scale[best])
 
     def standardise(self, matrix: Matrix) -> Matrix:
         standard = np.nan_to_num((matrix - self.mean) / self.scale, copy=False)
@@ -115,6 +120,7 @@ class Fitted:
     """The mean of the inner folds' fits, scaled to the real share of positive rows."""
 
     inputs: Inputs
+    setting: Setting
     members: list[Member]
     slope: float
     intercept: float
@@ -128,11 +134,9 @@ class Fitted:
 
 
 class Training:
-    """What all models share of one set of patients. `without` leaves out a group of variables."""
+    """What all models share of one set of patients."""
 
-    def __init__(
-        self, inputs: Inputs, labels: Labels, patients: Mask, seed: int, without: str = ""
-    ) -> None:
+    def __init__(self, inputs: Inputs, labels: Labels, patients: Mask, seed: int) -> None:
         self.inputs, self.labels, self.seed, table = inputs, labels, seed, inputs.table
         own = patients[table.patient] & labels.kept
         self.rows = draw_rows(labels, own, seed)
@@ -143,28 +147,34 @@ class Training:
             raise Refusal("Too few patients have rows both before an event and far from one.")
         kind = positive.astype(int)
         self.stands_for = (np.bincount(labels.positive[own]) / np.bincount(kind))[kind]
-        offered = [
-            each
-            for each in inputs.offered(patients)
-            if not without or name_key(inputs.group_of(each)) != name_key(without)
-        ]
+        offered = inputs.offered(patients)
         if not offered:
             raise Refusal("No variable differs between rows, so a model has nothing to learn from.")
         matrix = inputs.matrix(offered, self.rows)
-        self.screens = [Screen.fit(offered, matrix[~t], positive[~t]) for t in self.tested]
-        self.standard = [screen.read(inputs, self.rows) for screen in self.screens]
+        self._screens = [Screen.fit(offered, matrix[~t], positive[~t]) for t in self.tested]
+        self._groups = np.array([name_key(inputs.group_of(each)) for each in offered])
 
-    def fit(self, model: Model, more_outcomes: Sequence[Mask] = ()) -> Fitted:
-        """At the setting whose risks fit the inner folds' unseen patients best."""
+    def fit(
+        self, model: Model, more_outcomes: Sequence[Mask] = (), without: str | None = None
+    ) -> Fitted:
+        """At the setting whose risks fit the inner folds' unseen patients best.
+
+        `without` leaves out a group of variables.
+        """
+        allowed = self._groups != (without and name_key(without))
+        screens = [screen.best(allowed) for screen in self._screens]
+        seen = [(screen, screen.read(self.inputs, self.rows)) for screen in screens]
         outcome = self.positive
         if more_outcomes and model.takes_several_outcomes:
             outcome = np.column_stack([*(each[self.rows] for each in more_outcomes), outcome])
-        fits = (self._fit(model, setting, outcome) for setting in model.settings)
+        fits = (self._fit(model, setting, seen, outcome) for setting in model.settings)
         return min(fits, key=lambda fitted: fitted.loss)
 
-    def _fit(self, model: Model, setting: Setting, outcome: Mask) -> Fitted:
+    def _fit(
+        self, model: Model, setting: Setting, seen: list[tuple[Screen, Matrix]], outcome: Mask
+    ) -> Fitted:
         members, unseen = [], np.zeros(len(self.rows))
-        for screen, standard, tested in zip(self.screens, self.standard, self.tested, strict=True):
+        for (screen, standard), tested in zip(seen, self.tested, strict=True):
             rows, kind = self.rows[~tested], self.positive[~tested].astype(int)
             events = np.unique(self.labels.event_end.searchsorted(rows[kind == 1], side="right"))
             estimator = model.make(setting.freedom, len(rows) / (2 * len(events)), self.seed)
@@ -172,7 +182,7 @@ class Training:
             estimator.fit(standard[~tested, : setting.width], outcome[~tested], balanced)
             members.append(Member(screen, setting.width, estimator))
             unseen[tested] = members[-1].score(standard[tested])
-        return Fitted(self.inputs, members, *self._calibrate(unseen))
+        return Fitted(self.inputs, setting, members, *self._calibrate(unseen))
 
     def _calibrate(self, score: Floats) -> tuple[float, float, float]:
         """Platt's scaling: its slope, its intercept, and the loss that remains."""

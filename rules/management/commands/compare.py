@@ -38,8 +38,8 @@ class Command(BaseCommand):
         result = compare_now(by=OPERATOR, study=study, options=options)
         result |= {"study": study.pk, "simulated": study.cohort.simulated}
         parts = [
-            f"Comparison {result['comparison']} of study {study.pk}, on {study.cohort}"
-            f"{' (simulated)' * study.cohort.simulated}, cross-validated by patient:",
+            f"Comparison {result['comparison']} of study {study.pk}, on {study.cohort}, "
+            "cross-validated by patient:",
             f"{result['headline']}\n{result['finding']}",
             _table(result),
         ]
