@@ -37,6 +37,14 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
+def risk(chance: float) -> str:
+    """Most risks are small, and differ in the first decimal."""
+    return (
+        f"{chance:.1%}" if 0.001 <= chance < 0.1 else "<0.1%" if chance < 0.1 else percent(chance)
+    )
+
+
+@register.filter
 def counted(count: float, noun: str) -> str:
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 

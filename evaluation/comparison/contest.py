@@ -63,6 +63,7 @@ class Contest:
             *(rival.contender for rival in rivals),
             *(Contender(name, MODELS[name].label, Family.MODEL, "") for name in models),
         ]
+        contenders.sort(key=lambda each: list(Family).index(each.family))
         return [standing(contender, rounds, self.scorer) for contender in contenders]
 
     def group_effects(self, model: str, progress: Progress) -> list[GroupEffect]:

@@ -59,7 +59,7 @@ def input_label(each: Input, speaker: Speaker) -> str:
         case Part.REPORTED if feature.window:
             return f"{name} was reported within {feature.window.in_words}"
         case Part.REPORTED:
-            return f"{name} was reported in this {speaker.words.row}"
+            return f"{name} was reported that {speaker.words.row}"
         case Part.CARRIED:
             return f"{name} is carried forward from an earlier {speaker.words.row}"
         case Part.EARLIER if feature.window:

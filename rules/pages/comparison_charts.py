@@ -53,7 +53,13 @@ def curve_plots(standings: list[Stored]) -> list[Plot]:
         points = [(point["false_positive_rate"], point["recall"]) for point in curve]
         roc.append(Series(*who, [(0, 0), *points, (1, 1)] if graded else points, not graded))
         points = [(point["recall"], point["precision"]) for point in curve]
-        precision.append(Series(*who, points, not graded or len(points) == 1))
+        if graded:
+            # In steps, as the AUPRC is. A straight line between two points would flatter.
+            before = [0, *(recall for recall, _ in points)]
+            points = [
+                (x, y) for (to, y), since in zip(points, before, strict=False) for x in (since, to)
+            ]
+        precision.append(Series(*who, points, not graded))
     return [
         Plot("ROC", "False-positive rate, %", "Recall, %", roc, diagonal=True),
         Plot("Precision and recall", "Recall, %", "Precision, %", precision),

@@ -175,3 +175,6 @@ document.addEventListener("pointerout", ({ target }) => {
 addEventListener("beforeunload", (event) => {
   if (document.querySelector("#editor[data-unsaved]")) event.preventDefault();
 });
+
+// A link can open the page with a rule in the editor.
+refresh();

@@ -69,7 +69,7 @@ def test_a_reviewed_set_meets_held_out_patients_only_and_that_is_a_look(
     job = finished(client.post(url, QUICK | {"rule_set": draft.pk}))
     result, look = job.result, Look.objects.get().figures
     assert (result["whose"], result["patients"], result["events"]) == ("held_out", 10, 5)
-    reviewed, model = result["models"][0], result["models"][-1]
+    reviewed, model = result["models"][0], result["models"][3]
     assert (reviewed["name"], reviewed["events_caught"]) == ("reviewed", look.events_caught)
     assert model["alerts_per_100_days"] == look.alerts_per_100_days
     assert result["variables"] == result["groups"] == []
