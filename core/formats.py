@@ -22,8 +22,8 @@ def number(value: float | None, decimals: int = 1) -> str:
 
 
 @register.filter
-def signed(value: float) -> str:
-    return f"{'+' if value > 0 else '' if value else '±'}{number(value)}"
+def signed(value: float, decimals: int = 1) -> str:
+    return f"{'+' if value > 0 else '' if value else '±'}{number(value, decimals)}"
 
 
 @register.filter
@@ -34,6 +34,14 @@ def percent(share: float | None) -> str:
     if 0 < share < 0.01 or 0.99 < share < 1:
         return "<1%" if share < 0.5 else ">99%"
     return f"{share:.0%}"
+
+
+@register.filter
+def risk(chance: float) -> str:
+    """Most risks are small, and differ in the first decimal."""
+    return (
+        f"{chance:.1%}" if 0.001 <= chance < 0.1 else "<0.1%" if chance < 0.1 else percent(chance)
+    )
 
 
 @register.filter
