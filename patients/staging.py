@@ -67,8 +67,9 @@ def delete_readings(hidden: HiddenImport) -> None:
     counts = readings.values("patient").annotate(count=Count("*")).order_by("patient")
     sizes = bulk.select(counts, patient="int64", count="int64")
     for _, part in sizes.groupby(sizes["count"].cumsum() // READINGS_AT_ONCE):
+        first, last = part["patient"].iloc[[0, -1]].tolist()
         with _turn(hidden):
-            readings.filter(patient__range=part["patient"].iloc[[0, -1]].tolist()).delete()
+            readings.filter(patient__gte=first, patient__lte=last).delete()
 
 
 def delete_patients(hidden: HiddenImport, patients: QuerySet[Patient]) -> None:

@@ -23,6 +23,8 @@ def with_units(
     first, *below = ([cell.strip() for cell in row] + [""] * len(headings) for row in rows)
     anchor = headings.index(next(iter(matching(ANCHORS, headings)), headings[0]))
     label = first[anchor]
+    if set(first) <= {"", "-", "–"}:  # No column has a unit.
+        return headings
     cells = {at: first[at] for at in range(len(headings)) if fold(first[at]) not in MISSING}
     if any(map(_is_data, cells.values())):
         return None

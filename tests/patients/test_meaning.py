@@ -207,6 +207,10 @@ def test_headings_on_two_lines_are_named_as_the_cause(headings):
         assert (problem.line, "two lines" in problem.message) == (2, True)
 
 
+def test_a_line_of_dashes_under_the_headings_gives_no_unit():
+    assert readings("id,day,x\n,,-\nA,0,1\n") == [("A", "2020-01-01", "x", 1)]
+
+
 def test_a_first_line_with_no_patient_is_no_line_of_headings():
     files = {"patients.csv": "patient,sex,age\n,f,\nA,m,50\n"}
     assert [problem.message for problem in errors(files)] == ["The patient is missing."]
