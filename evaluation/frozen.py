@@ -16,7 +16,7 @@ from patients.data import CohortData, Type, VariableInfo
 from patients.table import Table
 from patients.vocabulary import Vocabulary
 
-FRAMES = ("patients", "readings", "events")
+FRAMES = ("patients", "readings", "events", "context")
 _opening = Lock()
 
 

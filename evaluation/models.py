@@ -83,6 +83,7 @@ class FrozenCopy(models.Model):
     patients = models.BinaryField()
     readings = models.BinaryField()
     events = models.BinaryField()
+    context = models.BinaryField()
 
     def __str__(self) -> str:
         return f"Data of study {self.pk}"

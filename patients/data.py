@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from typing import Any
@@ -31,6 +31,8 @@ UNIT_RANGES: dict[str, tuple[float, float]] = {
     "mmol/l": (-60, 1000),
     "years": (0, 125),
 }
+CONTEXT = {"time": "datetime64[us, UTC]", "timed": "bool", "variable": "str", "number": "float64"}
+_NO_CONTEXT = pd.DataFrame(columns=list(CONTEXT)).astype(CONTEXT)
 
 
 class Type(StrEnum):
@@ -69,6 +71,8 @@ def round_step(least: float) -> float:
 
 @dataclass(frozen=True)
 class VariableInfo:
+    """Only context has a `period`: how long a time each of its values describes."""
+
     name: str
     type: Type = Type.NUMBER
     is_attribute: bool = False
@@ -79,6 +83,15 @@ class VariableInfo:
     max: float | None = None
     worse: str = ""
     id: int | None = None
+    period: str = ""
+
+    @property
+    def is_context(self) -> bool:
+        return bool(self.period)
+
+    @property
+    def is_in_diary(self) -> bool:
+        return not self.is_attribute and not self.is_context
 
     @cached_property
     def title(self) -> str:
@@ -89,7 +102,9 @@ class VariableInfo:
 
     @property
     def plausible(self) -> tuple[float, float]:
-        low, high = UNIT_RANGES.get(fold(self.unit).replace(" ", ""), (-np.inf, np.inf))
+        # The usual ranges are the body's, and frost is plausible.
+        unit = "" if self.is_context else fold(self.unit).replace(" ", "")
+        low, high = UNIT_RANGES.get(unit, (-np.inf, np.inf))
         return low if self.min is None else self.min, high if self.max is None else self.max
 
     def is_implausible(self, numbers: Any) -> Mask:
@@ -104,6 +119,7 @@ class CohortData:
     - `patients`: indexed by the clinic's id, with `followup_end` and a column for each attribute.
     - `readings`: `patient`, `time`, `timed`, `step`, `variable`, `number`, `text`.
     - `events`: `patient`, `time`, `timed`, `step`, `type`, `end`.
+    - `context`: `time`, `timed`, `variable`, `number`. A date is the last that the value describes.
 
     Values outside a variable's plausible range may be present; a `Table` sets them aside.
     """
@@ -113,6 +129,7 @@ class CohortData:
     patients: pd.DataFrame
     readings: pd.DataFrame
     events: pd.DataFrame
+    context: pd.DataFrame = field(default_factory=lambda: _NO_CONTEXT)
 
     def only(self, patients: Iterable[str]) -> "CohortData":
         chosen = list(patients)

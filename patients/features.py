@@ -11,7 +11,8 @@ import pandas as pd
 
 from patients.clock import Duration
 from patients.data import Floats, Integers, Mask, Type, name_key
-from patients.table import SPAN, History, Table, Values
+from patients.scores import MAJOR, MEWS, NEWS2, PARTS, SYMPTOMS, Bands, Scale, in_table_unit
+from patients.table import SPAN, History, Table, Values, ranges
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
@@ -41,10 +42,29 @@ class Kind(StrEnum):
     COUNT = "count"
     DAYS_SINCE_EVENT = "days_since_event"
     EVENTS = "events"
+    MEWS = "mews"
+    NEWS2 = "news2"
+    NEWS2_SINGLE = "news2_single"
+    COPD_MAJOR = "copd_major"
+    COPD_ALL = "copd_all"
+    COPD_3 = "copd_3"
+    COPD_4 = "copd_4"
+    COPD_5 = "copd_5"
 
 
 STATISTICS = (Kind.MIN, Kind.MAX, Kind.MEAN, Kind.SD, Kind.SKEW, Kind.SLOPE)
-WINDOWED = (*STATISTICS, Kind.LAST, Kind.AGO, Kind.EVENTS)
+# These read the next day too, so they can be scored but can never alert.
+LOOKING_AHEAD = (Kind.COPD_3, Kind.COPD_4, Kind.COPD_5)
+SCALES: dict[Kind, Scale] = {
+    Kind.MEWS: MEWS,
+    Kind.NEWS2: NEWS2,
+    Kind.NEWS2_SINGLE: NEWS2,
+    Kind.COPD_MAJOR: MAJOR,
+    **dict.fromkeys((Kind.COPD_ALL, *LOOKING_AHEAD), SYMPTOMS),
+}
+# The fewest symptoms, and major ones among them, that make a bad day.
+BAD_DAY = {Kind.COPD_3: (2, 1), Kind.COPD_4: (3, 1), Kind.COPD_5: (4, 0)}
+WINDOWED = (*STATISTICS, Kind.LAST, Kind.AGO, Kind.EVENTS, *SCALES)
 # These are on the scale of the variable itself.
 ON_OWN_SCALE = (Kind.VALUE, Kind.MIN, Kind.MAX, Kind.MEAN, Kind.LAST, Kind.AGO)
 OVER_GROUP = (Kind.TOTAL, Kind.COUNT)
@@ -61,16 +81,35 @@ class Threshold:
 
 
 @dataclass(frozen=True)
+class Part:
+    """The variable that stands for one part of a score, and when a number there is abnormal."""
+
+    role: str
+    variable: str
+    condition: Threshold | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A part on each row: its points, and where the reading is in the history, or -1 for none."""
+
+    points: Integers
+    position: Integers
+
+
+@dataclass(frozen=True)
 class Feature:
     """`name` is a variable, or a group for `total` and `count`. Event features have none.
 
     `condition` is what a `streak` or a `count` counts; without one, a count takes values above 0.
+    A score has `parts` and no name, and carries readings forward within its window.
     """
 
     name: str = ""
     kind: Kind = Kind.VALUE
     window: Duration | None = None
     condition: Threshold | None = None
+    parts: tuple[Part, ...] = ()
 
 
 def feature_values(table: Table, feature: Feature) -> Values:
@@ -81,6 +120,10 @@ def feature_values(table: Table, feature: Feature) -> Values:
 
 def derive(table: Table, feature: Feature) -> Values:
     """A history feature, computed afresh."""
+    info = table.variables.get(feature.name)
+    if info and info.is_context and feature.kind not in OVER_GROUP:
+        # The weather's history does not depend on the days on which a patient wrote.
+        return table.joined(feature.name, derive(table.calendar(feature.name), feature))
     values = _DERIVATIONS[feature.kind](table, feature)
     reported = ~np.isnan(values.value)
     return Values(values.row[reported], values.value[reported].round(DECIMALS))
@@ -90,9 +133,75 @@ def group_members(table: Table, group: str) -> list[str]:
     return sorted(
         info.name
         for info in table.variables.values()
-        if info.type is Type.NUMBER and not info.is_attribute
+        if info.type is Type.NUMBER and info.is_in_diary
         if name_key(info.group) == name_key(group)
     )
+
+
+def lacking(score: Feature) -> tuple[str, ...]:
+    """The parts that have no variable, in words."""
+    roles = {part.role for part in score.parts}
+    return tuple(PARTS[role].lower() for role in SCALES[score.kind] if role not in roles)
+
+
+def highest_score(score: Feature) -> int:
+    """The most that its parts can come to."""
+    rules = [(part, SCALES[score.kind][part.role]) for part in score.parts]
+    most = [
+        rule.abnormal if part.condition and not isinstance(rule, Bands) else rule.most
+        for part, rule in rules
+    ]
+    if score.kind in LOOKING_AHEAD:
+        symptoms, major = BAD_DAY[score.kind]
+        return int(len(most) >= symptoms and sum(p.role in MAJOR for p in score.parts) >= major)
+    return max(most) if score.kind is Kind.NEWS2_SINGLE else sum(most)
+
+
+def score_part(table: Table, score: Feature, part: Part, keys: Integers) -> Scored:
+    """The worst reading of the latest step that has any, within the score's window."""
+    history, rule = table.history(part.variable), SCALES[score.kind][part.role]
+    if not len(history.key):
+        return Scored(np.zeros(len(keys), np.int64), np.full(len(keys), -1))
+    if isinstance(rule, Bands):
+        unit = table.variables[part.variable].unit
+        points = rule.of(in_table_unit(part.role, history.value, unit))
+    elif part.condition:
+        points = rule.abnormal * part.condition.holds(history.value).astype(np.int64)
+    else:
+        codes, answers = pd.factorize(history.value)
+        points = np.array([rule.of(answer) for answer in answers])[codes]
+    # Each step outranks the one before, so a running maximum starts afresh in it.
+    rank = np.diff(history.key, prepend=-1).astype(bool).cumsum() * (rule.most + 1) + points
+    is_worst = rank == np.maximum.accumulate(rank)
+    worst = np.maximum.accumulate(np.where(is_worst, np.arange(len(rank)), 0))
+    latest = (history.key + history.late).searchsorted(keys, side="right") - 1
+    known = (latest >= 0) & (history.key[latest] > keys - _steps(table, score))
+    return Scored(np.where(known, points[worst[latest]], 0), np.where(known, worst[latest], -1))
+
+
+def _score(table: Table, feature: Feature) -> Values:
+    parts = [score_part(table, feature, part, table.key) for part in feature.parts]
+    points = np.array([part.points for part in parts])
+    if feature.kind in LOOKING_AHEAD:
+        result = _exacerbation(table, feature, points.sum(axis=0))
+    else:
+        result = points.max(axis=0) if feature.kind is Kind.NEWS2_SINGLE else points.sum(axis=0)
+    is_reported = np.any([part.position >= 0 for part in parts], axis=0)
+    return _every_row(np.where(is_reported, result, np.nan))
+
+
+def _exacerbation(table: Table, feature: Feature, symptoms_today: Integers) -> Mask:
+    def is_bad(days_on: int) -> Mask:
+        present = np.array(
+            [score_part(table, feature, part, table.key + days_on).points for part in feature.parts]
+        )
+        major = present[[part.role in MAJOR for part in feature.parts]]
+        fewest, fewest_major = BAD_DAY[feature.kind]
+        return np.asarray((present.sum(axis=0) >= fewest) & (major.sum(axis=0) >= fewest_major))
+
+    if feature.kind is Kind.COPD_5:
+        return (symptoms_today >= 5) | (is_bad(0) & is_bad(1))
+    return is_bad(0) & is_bad(1) & ~is_bad(-1) & ~is_bad(-2)
 
 
 def _change(table: Table, feature: Feature) -> Values:
@@ -184,9 +293,7 @@ def _window(table: Table, feature: Feature) -> tuple[Integers, Integers]:
 
 
 def _slices(history: History, rows: Integers, start: Integers, end: Integers) -> Values:
-    counts = end - start
-    positions = np.repeat(end - counts.cumsum(), counts) + np.arange(counts.sum())
-    return Values(np.repeat(rows, counts), history.value[positions])
+    return Values(np.repeat(rows, end - start), history.value[ranges(start, end)])
 
 
 def _every_row(values: Floats) -> Values:
@@ -202,4 +309,5 @@ _DERIVATIONS: dict[Kind, Callable[[Table, Feature], Values]] = {
     **dict.fromkeys(OVER_GROUP, _over_group),
     Kind.DAYS_SINCE_EVENT: _days_since_event,
     Kind.EVENTS: _events,
+    **dict.fromkeys(SCALES, _score),
 }

@@ -155,6 +155,9 @@ class Variable(InCohort):
     min = models.FloatField(null=True, blank=True, help_text="Lower readings are set aside.")
     max = models.FloatField(null=True, blank=True, help_text="Higher readings are set aside.")
     worse = models.CharField(max_length=4, blank=True, choices=[(c, c) for c in CHOICES["worse"]])
+    period = models.CharField(
+        max_length=12, blank=True, help_text="Only of context: the time that a value describes."
+    )
     aliases = models.JSONField(default=list, blank=True, help_text="Spellings merged into it.")
 
     class Meta:
@@ -264,3 +267,16 @@ class Event(Dated):
 
     def __str__(self) -> str:
         return f"Event {self.pk}"
+
+
+class ContextValue(models.Model):
+    """A number for all of a cohort's patients. A later one of the same time replaces it."""
+
+    source = models.ForeignKey(Import, models.CASCADE, related_name="context_values")
+    variable = models.ForeignKey(Variable, models.RESTRICT, related_name="context_values")
+    time = models.DateTimeField(help_text="A date is the last one that the value describes.")
+    timed = models.BooleanField(help_text="False when only the date is known.")
+    number = models.FloatField()
+
+    def __str__(self) -> str:
+        return f"Context value {self.pk}"

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from patients.data import CohortData, Integers, Mask, Type
+from patients.clock import DAY, Duration
+from patients.data import CohortData, Integers, Mask, Type, VariableInfo
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
@@ -80,7 +81,23 @@ class Table:
         return cast(T, self._remembered(compute, key))
 
     def history(self, variable: str) -> History:
+        """That of a context variable has what each row sees."""
+        if self.variables[variable].is_context:
+            values = self.values(variable)
+            return History(self.key[values.row], np.zeros(len(values.row), bool), values.value)
         return self._histories[variable]
+
+    def calendar(self, variable: str) -> "Table":
+        """A context variable as the diary of one patient, who has a row in each of our steps."""
+        return self.remember(Table._calendar, variable)
+
+    def joined(self, variable: str, values: Values) -> Values:
+        """Values on a variable's calendar, for each of our rows in the same step."""
+        steps = self.calendar(variable).step[values.row]
+        start, end = steps.searchsorted(self.step), steps.searchsorted(self.step, side="right")
+        return Values(
+            np.repeat(np.arange(len(self)), end - start), values.value[ranges(start, end)]
+        )
 
     def values(self, variable: str) -> Values:
         """Each row's own readings of a diary variable, or its patient's attribute."""
@@ -104,7 +121,35 @@ class Table:
         dates = self.clock.starts_of(self.step).tz_localize(None).to_numpy("datetime64[D]")
         return np.asarray(self.patient * SPAN + dates.astype(np.int64))
 
+    def _calendar(self, variable: str) -> "Table":
+        """A value holds until the next is known, for its period or a day at most."""
+        info, clock, context = self.variables[variable], self.clock, self.data.context
+        context = context[
+            (context["variable"] == variable) & ~info.is_implausible(context["number"])
+        ]
+        known = pd.DatetimeIndex(context["time"])
+        if clock.is_intraday:  # A day's value is known once the day is over.
+            dates = known.tz_convert(clock.time_zone).tz_localize(None).normalize()
+            over = clock.localise(dates + pd.Timedelta(days=1)).tz_convert("UTC")
+            known = known.where(context["timed"].to_numpy(), over)
+        order = known.argsort()
+        start = clock.steps_of(known[order])
+        holds = max(max(Duration.parse(info.period).minutes, DAY) // clock.length.minutes, 1)
+        end = np.clip(np.append(start[1:], SPAN)[: len(start)], start + 1, start + holds)
+        held = np.repeat(context["number"].to_numpy()[order], end - start)
+        # The nameless variable gives a row to each step in which a patient has one.
+        steps = {variable: (ranges(start, end), held), "": (np.unique(self.step), 0.0)}
+        readings = pd.concat(
+            pd.DataFrame({"step": step, "variable": name, "number": number})
+            for name, (step, number) in steps.items()
+        ).assign(patient="", time=pd.Timestamp(0, tz="UTC"), timed=False)
+        variables = {name: VariableInfo(name) for name in steps}
+        patients, events = pd.DataFrame(index=[""]), self.data.events[:0]
+        return Table(CohortData(clock, variables, patients, readings, events))
+
     def _values(self, variable: str) -> Values:
+        if self.variables[variable].is_context:
+            return self.joined(variable, self.calendar(variable).values(variable))
         if self.variables[variable].is_attribute:
             column = self.attribute(variable)
             rows = np.flatnonzero(column.notna().to_numpy()[self.patient])
@@ -123,7 +168,7 @@ class Table:
         positions = readings.groupby("variable", observed=True).indices
         histories = {}
         for name, info in self.variables.items():
-            if info.is_attribute:
+            if not info.is_in_diary:
                 continue
             at = positions.get(name, np.empty(0, np.int64))
             if info.type is Type.NUMBER:
@@ -136,6 +181,12 @@ class Table:
             order = np.lexsort((rank, time[at], late[at], key[at]))
             histories[name] = History(key[at][order], late[at][order], value[order])
         return histories
+
+
+def ranges(start: Integers, end: Integers) -> Integers:
+    """The numbers from each start up to its end, one run after another."""
+    counts = end - start
+    return np.asarray(np.repeat(end - counts.cumsum(), counts) + np.arange(counts.sum()))
 
 
 def _microseconds(frame: pd.DataFrame) -> Integers:

@@ -5,9 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from core.errors import Refusal, nearest
-from patients.data import Type, VariableInfo, name_key
-from patients.features import OVER_EVENTS, OVER_GROUP, Feature, Kind, group_members
-from patients.files.units import same_unit, split_heading
+from patients.data import Type, VariableInfo, fold, name_key
+from patients.features import (
+    LOOKING_AHEAD,
+    OVER_EVENTS,
+    OVER_GROUP,
+    Feature,
+    Kind,
+    Part,
+    group_members,
+)
+from patients.files.units import same_unit, split_heading, standard
+from patients.scores import NEWS2, PARTS, SYMPTOMS, UNITS, Answers
 from patients.table import Table
 from patients.words import TextIndex
 from rules.evaluator import holds
@@ -21,7 +30,7 @@ def check_rule(rule: Rule, table: Table) -> Rule:
     consequence = rule.consequence
     # A test may ask for something that nobody has measured yet.
     if (test := consequence.measurement) and (info := _find(test.variable, table)):
-        if info.type is not Type.NUMBER or info.is_attribute:
+        if info.type is not Type.NUMBER or not info.is_in_diary:
             raise Refusal(f"“{info.name}” is not a number that can be measured.")
         consequence = replace(consequence, measurement=replace(test, variable=info.name))
     return replace(rule, clauses=clauses, consequence=consequence)
@@ -30,6 +39,8 @@ def check_rule(rule: Rule, table: Table) -> Rule:
 def check_categories(rule: Rule, table: Table) -> None:
     """A study knows all its categories, so an unknown one is a slip. Another site may lack one."""
     for clause in leaves(rule.clauses):
+        for part in clause.feature.parts if isinstance(clause, Comparison) else ():
+            check_answers(part, table)
         if isinstance(clause, Category):
             index = TextIndex.of(table, clause.variable)
             if not index.equal_to(clause.value):
@@ -41,6 +52,35 @@ def check_categories(rule: Rule, table: Table) -> None:
                 )
                 raise Refusal(
                     f"{clause_text(clause)}: no {clause.variable} is “{clause.value}”.{hint}"
+                )
+
+
+def check_part(part: Part, table: Table) -> Part:
+    """The part with its variable as the cohort spells it, if the score's table can read that."""
+    info = variable_named(part.variable, table)
+    said = f"{PARTS[part.role]}: “{info.name}”"
+    if not info.is_in_diary or info.type is Type.TEXT:
+        raise Refusal(f"{said} is no number or category of the diary.")
+    if units := UNITS.get(part.role):
+        if info.type is not Type.NUMBER or standard(info.unit) not in ("", *units):
+            raise Refusal(f"{said} is not a number in {' or '.join(units)}.")
+    elif info.type is Type.NUMBER:
+        if not part.condition:
+            raise Refusal(f"{said} is a number. Say when it is abnormal, such as >= 1.")
+        return replace(part, variable=info.name)
+    if part.condition:
+        raise Refusal(f"{said} is read by the score's own table, and takes no threshold.")
+    return replace(part, variable=info.name)
+
+
+def check_answers(part: Part, table: Table) -> None:
+    answers = {**NEWS2, **SYMPTOMS}[part.role]
+    if isinstance(answers, Answers) and not part.condition:
+        for text in TextIndex.of(table, part.variable).texts:
+            if fold(text) not in answers.words:
+                raise Refusal(
+                    f"{PARTS[part.role]}: “{part.variable}” has the answer “{text[:80]}”, which "
+                    f"the score does not know. It knows: {', '.join(answers.words)}."
                 )
 
 
@@ -75,11 +115,20 @@ def _check_text(clause: Category | Words, table: Table) -> Leaf:
 def _check_feature(feature: Feature, table: Table) -> Feature:
     if feature.window:
         table.clock.steps_in(feature.window)
+    if feature.kind in LOOKING_AHEAD and table.clock.step != "1d":
+        raise Refusal(f"It compares whole days, and this cohort has steps of {table.clock.step}.")
+    if feature.parts:
+        parts = tuple(check_part(part, table) for part in feature.parts)
+        if len({(part.variable, part.condition) for part in parts}) < len(parts):
+            raise Refusal("One variable stands for two parts, so it would count twice.")
+        return replace(feature, parts=parts)
     if feature.kind in OVER_EVENTS:
         return feature
     if feature.kind in OVER_GROUP:
         if not (members := group_members(table, feature.name)):
-            groups = {info.group for info in table.variables.values() if info.group}
+            groups = {
+                info.group for info in table.variables.values() if info.group and info.is_in_diary
+            }
             raise Refusal(
                 f"There is no group of numbers “{feature.name}”.{nearest(feature.name, groups)}"
             )

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, cast
 
@@ -10,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from core.errors import Refusal
 from patients.clock import Duration
-from patients.features import OVER_EVENTS, WINDOWED, Feature, Kind, Threshold
+from patients.features import OVER_EVENTS, SCALES, WINDOWED, Feature, Kind, Part, Threshold
 from rules.language.structure import (
     Category,
     Clause,
@@ -43,6 +44,8 @@ feature: name                                      -> variable
     | "days_since_event"i                          -> days_since_event
     | NAME "(" name [threshold] ["," duration] ")" -> function
     | NAME "(" duration ")"                        -> event_function
+    | NAME "(" (part ",")+ duration ")"            -> score
+part: NAME ":" name [threshold]
 threshold: OPERATOR number
 consequence: level [measurement] ["within"i duration] [string]
 measurement: name threshold "then"i level
@@ -70,22 +73,38 @@ USAGE = {
     Kind.TOTAL: "total(symptom)",
     Kind.COUNT: "count(symptom >= 40)",
     Kind.EVENTS: "events(30d)",
+    **{
+        kind: f"{kind}({': variable, '.join(scale)}: variable, 1d)"
+        for kind, scale in SCALES.items()
+    },
 }
 
 
 def make_feature(
-    kind: Kind, name: str, window: Duration | None, condition: Threshold | None
+    kind: Kind,
+    name: str,
+    window: Duration | None,
+    condition: Threshold | None,
+    parts: Sequence[Part] = (),
 ) -> Feature:
     """A feature, if it has just the parts that its kind takes."""
     if (
-        bool(name) == (kind in OVER_EVENTS)
+        bool(name) == (kind in (*OVER_EVENTS, *SCALES))
+        or bool(parts) != (kind in SCALES)
         or (window is not None) != (kind in WINDOWED)
         or (kind is not Kind.COUNT and (condition is not None) != (kind is Kind.STREAK))
     ):
         raise Refusal(f"Write {kind} like this: {USAGE.get(kind, kind)}.")
     if window == Duration(0):
         raise Refusal(f"The window of {kind} must be at least one step long.")
-    return Feature(name, kind, window, condition)
+    roles = list(SCALES.get(kind, ()))
+    by_role = {part.role: part for part in parts}
+    if unknown := by_role.keys() - roles:
+        raise Refusal(f"{kind} has no part “{min(unknown)}”. Choose from {', '.join(roles)}.")
+    if len(by_role) < len(parts):
+        raise Refusal(f"Each part of {kind} can be named only once.")
+    ordered = tuple(by_role[role] for role in roles if role in by_role)
+    return Feature(name, kind, window, condition, ordered)
 
 
 @lru_cache(maxsize=4096)
@@ -155,11 +174,22 @@ class _Build(Transformer[Token, Any]):
         return Feature(kind=Kind.DAYS_SINCE_EVENT)
 
     def function(
-        self, kind: Token, name: str, condition: Threshold | None, window: Duration | None
+        self,
+        kind: Token,
+        name: str,
+        condition: Threshold | None,
+        window: Duration | None,
+        parts: Sequence[Part] = (),
     ) -> Feature:
         if kind.lower() not in USAGE:
             raise Refusal(f"There is no feature “{kind}”. Choose from {', '.join(USAGE)}.")
-        return make_feature(Kind(kind.lower()), name, window, condition)
+        return make_feature(Kind(kind.lower()), name, window, condition, parts)
+
+    def score(self, kind: Token, *arguments: Any) -> Feature:
+        return self.function(kind, "", None, arguments[-1], arguments[:-1])
+
+    def part(self, role: Token, variable: str, condition: Threshold | None) -> Part:
+        return Part(role.lower(), variable, condition)
 
     def event_function(self, kind: Token, window: Duration) -> Feature:
         return self.function(kind, "", None, window)

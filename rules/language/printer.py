@@ -4,7 +4,7 @@ import json
 import re
 
 from patients.data import format_number
-from patients.features import Feature, Kind, Threshold
+from patients.features import Feature, Kind, Part, Threshold
 from rules.language.parser import KEYWORDS
 from rules.language.structure import Category, Clause, Comparison, Consequence, Group, Rule, Words
 
@@ -32,11 +32,16 @@ def clause_text(clause: Clause) -> str:
 def _feature(feature: Feature) -> str:
     if feature.kind is Kind.VALUE:
         return _name(feature.name)
-    subject = _name(feature.name) if feature.name else ""
+    subject = _name(feature.name) if feature.name else ", ".join(map(_part, feature.parts))
     if feature.condition:
         subject += f" {_threshold(feature.condition)}"
     arguments = ", ".join(str(part) for part in (subject, feature.window) if part)
     return f"{feature.kind}({arguments})" if arguments else feature.kind
+
+
+def _part(part: Part) -> str:
+    condition = f" {_threshold(part.condition)}" if part.condition else ""
+    return f"{part.role}: {_name(part.variable)}{condition}"
 
 
 def _consequence(consequence: Consequence) -> str:

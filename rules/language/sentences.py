@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from patients.data import VariableInfo, format_number, with_unit
-from patients.features import Feature, Kind, Threshold
+from patients.features import LOOKING_AHEAD, Feature, Kind, Part, Threshold, lacking
+from patients.scores import PARTS
 from patients.vocabulary import Vocabulary
 from rules.language.structure import (
     Category,
@@ -49,6 +50,14 @@ FEATURES = {
     Kind.COUNT: "The number of {name} readings {condition}",
     Kind.DAYS_SINCE_EVENT: "The time since the last {event}",
     Kind.EVENTS: "The number of earlier {event}s within {window}",
+}
+SCORES = {
+    Kind.MEWS: "MEWS",
+    Kind.NEWS2: "NEWS2",
+    Kind.NEWS2_SINGLE: "The highest single part of NEWS2",
+    Kind.COPD_MAJOR: "The number of major COPD symptoms",
+    Kind.COPD_ALL: "The number of COPD symptoms",
+    **{kind: f"COPD definition {kind[-1]}" for kind in LOOKING_AHEAD},
 }
 IN_OWN_UNIT = {*Kind} - {Kind.SKEW, Kind.STREAK, Kind.TOTAL, Kind.COUNT, Kind.EVENTS}
 MIRRORED = {"<=": ">=", "<": ">"}
@@ -106,6 +115,8 @@ class Speaker:
         return self.variables[variable].title if variable in self.variables else variable
 
     def feature(self, feature: Feature) -> str:
+        if feature.parts:
+            return SCORES[feature.kind]
         counted = feature.condition or Threshold(">", 0)
         over_group = feature.kind in (Kind.TOTAL, Kind.COUNT)
         condition = self.amount(Feature("" if over_group else feature.name), counted)
@@ -116,6 +127,24 @@ class Speaker:
             row=self.words.row,
             event=self.words.event,
         )
+
+    def basis(self, score: Feature) -> str:
+        """Which variables a score reads, how old they may be, and what it lacks."""
+        assert score.window
+        is_carried = score.window > self.words.clock.length
+        age = (
+            f"as last reported within {score.window.in_words}"
+            if is_carried
+            else f"as reported that {self.words.row}"
+        )
+        lacks = f"; a lower bound, without {', '.join(lacking(score))}" * bool(lacking(score))
+        return f"from {', '.join(map(self.part, score.parts))}, {age}{lacks}"
+
+    def part(self, part: Part) -> str:
+        title, role = self.title(part.variable), PARTS[part.role].lower()
+        when = f" {self.amount(Feature(part.variable), part.condition)}" if part.condition else ""
+        is_plain = role.split()[0] in title.lower()
+        return f"{title}{when}" + f" for {role}" * (not is_plain)
 
     def unit(self, feature: Feature) -> str:
         if feature.kind is Kind.DAYS_SINCE_EVENT:
@@ -137,6 +166,11 @@ class Speaker:
     def _comparison(self, feature: Feature, threshold: Threshold) -> str:
         name, info = self.title(feature.name), self.variables.get(feature.name)
         sign, value = threshold.operator, threshold.value
+        if feature.parts:
+            is_met = feature.kind in LOOKING_AHEAD and (sign, value) in ((">=", 1), (">", 0))
+            state = "met" if is_met else self.amount(feature, threshold)
+            ahead = ", which only tomorrow's diary can tell" * (feature.kind in LOOKING_AHEAD)
+            return f"{self.feature(feature)} is {state}{ahead} ({self.basis(feature)})"
         falls, rises = sign in MIRRORED and value < 0, sign in MIRRORED.values() and value > 0
         if feature.kind in (Kind.CHANGE, Kind.SLOPE) and (falls or rises):
             size = self.amount(feature, Threshold(MIRRORED.get(sign, sign), abs(value)))

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from core.errors import Refusal
 from patients.clock import Duration
-from patients.features import Feature, Threshold
+from patients.features import LOOKING_AHEAD, Feature, Threshold
 from patients.words import words_of
 
 DEEPEST_GROUP = 5
@@ -16,6 +16,13 @@ DEEPEST_GROUP = 5
 class Comparison:
     feature: Feature
     threshold: Threshold
+
+    def __post_init__(self) -> None:
+        if self.feature.parts and self.threshold.operator not in (">=", ">"):
+            raise Refusal(
+                "A score lacks the points of each part that was not reported, so it can show that "
+                "a patient is ill but not that they are well. Compare it with >= or >."
+            )
 
 
 @dataclass(frozen=True)
@@ -114,6 +121,10 @@ class Rule:
     consequence: Consequence = field(default_factory=Consequence)
     safety_net: bool = False
 
+    def __post_init__(self) -> None:
+        if self.safety_net and looks_ahead(self.clauses):
+            raise Refusal("A rule that needs tomorrow's diary cannot be a safety net.")
+
 
 def leaves(clauses: Iterable[Clause]) -> Iterator[Leaf]:
     for clause in clauses:
@@ -121,3 +132,11 @@ def leaves(clauses: Iterable[Clause]) -> Iterator[Leaf]:
             yield from leaves(clause.clauses)
         else:
             yield clause
+
+
+def looks_ahead(clauses: Iterable[Clause]) -> bool:
+    """Whether any needs tomorrow's diary. Its figures are then an upper bound."""
+    return any(
+        isinstance(leaf, Comparison) and leaf.feature.kind in LOOKING_AHEAD
+        for leaf in leaves(clauses)
+    )
