@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,7 +13,7 @@ from alerts.episodes import Cause
 from alerts.lines import Line
 from patients.data import CohortData, VariableInfo
 from patients.features import OVER_EVENTS, OVER_GROUP, Feature, Kind
-from patients.loading import load_patients
+from patients.loading import load_context, load_patients
 from patients.models import Event, Patient, Reading
 from rules.language.structure import Comparison, Rule, leaves
 
@@ -43,6 +44,7 @@ class Diaries:
             for rule in rules
             for clause in leaves(rule.clauses)
         ]
+        features += [Feature(p.variable, Kind.LAST, f.window) for f in features for p in f.parts]
         named = [f for f in features if f.kind not in OVER_GROUP and f.name in variables]
         records = self._stored(named) + [self._as_of_now(line) for line in undated]
 
@@ -65,6 +67,8 @@ class Diaries:
             pd.DataFrame(records, columns=READING).assign(timed=True),
             self._events(list(first) if any(f.kind in OVER_EVENTS for f in features) else []),
         )
+        if context := [name for name, info in used.items() if info.is_context]:
+            self.data = replace(self.data, context=load_context(cause.cohort, context))
 
     def _stored(self, features: list[Feature]) -> list[tuple[Any, ...]]:
         """All readings of the judged rows, and as much history as each feature reaches into."""

@@ -54,7 +54,7 @@ def read_lines(
     """Leaves out a line whose value is null or blank, which is a question not answered."""
     records = [each if isinstance(each, Mapping) else {"line": each} for each in sent]
     times = read_times({_text(record.get("time")) for record in records}, clock, now)
-    diary = {name_key(name): info for name, info in variables.items() if not info.is_attribute}
+    diary = {name_key(name): info for name, info in variables.items() if info.is_in_diary}
     diary |= {
         key: diary[name_key(name)] for key, name in aliases.items() if name_key(name) in diary
     }

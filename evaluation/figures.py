@@ -59,7 +59,10 @@ class Difference:
 
 @dataclass(frozen=True)
 class Figures:
-    """Counts are rows unless their name says otherwise. An empty denominator gives `None`."""
+    """Counts are rows unless their name says otherwise. An empty denominator gives `None`.
+
+    `upper_bound` says that the alerts used tomorrow's diary, so that no clinic could match them.
+    """
 
     whose: Whose
     patients: int
@@ -90,6 +93,7 @@ class Figures:
     median_notice_days: float | None
     break_even_miss_cost: float | None
     intervals: Intervals | None = None
+    upper_bound: bool = False
 
     @property
     def loses(self) -> bool:

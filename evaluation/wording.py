@@ -20,6 +20,11 @@ WHOSE = {
 
 @register.filter
 def headline(figures: Figures, words: Vocabulary) -> str:
+    bound = "An upper bound, using tomorrow's diary. " * figures.upper_bound
+    return bound + _achievement(figures, words)
+
+
+def _achievement(figures: Figures, words: Vocabulary) -> str:
     events = counted(figures.events, words.event)
     if not figures.alerts:
         return f"Raises no alert, and so misses {events}." if figures.events else "Raises no alert."

@@ -48,6 +48,8 @@ def merge_variables(*, by: Actor, variable: Variable, into: Variable) -> Variabl
     variable, into = _current(variable), _current(into)
     if variable == into or variable.cohort_id != cohort.pk:
         raise Refusal("Choose another variable of the same cohort.")
+    if variable.period or into.period:
+        raise Refusal("Context cannot be merged. Undo its import, and send it under one name.")
     if (variable.type, variable.is_attribute) != (into.type, into.is_attribute):
         raise Refusal(
             f"{variable} and {into} hold different kinds of values, so they cannot be merged."

@@ -79,11 +79,20 @@ def _tables(data: CohortData) -> dict[str, pd.DataFrame]:
         time=_times(events["time"], events["timed"], zone), end=_ends(events["end"], zone)
     )
     variables = [asdict(info) | {"variable": name} for name, info in data.variables.items()]
-    return {
+    tables = {
         "patients": patients.reset_index(names="patient"),
         "diary": readings[["patient", "time", "variable", "value"]],
         "events": events[["patient", "time", "type", "end"]],
         "variables": pd.DataFrame(variables, columns=list(FIELDS)),
+    }
+    if data.context.empty:
+        return tables | {"variables": tables["variables"].drop(columns="period")}
+    context = data.context.sort_values("time")
+    context = context.assign(known_on=_times(context["time"], context["timed"], zone))
+    return tables | {
+        "context": context.pivot(
+            index="known_on", columns="variable", values="number"
+        ).reset_index()
     }
 
 

@@ -160,7 +160,7 @@ class MergeForm(forms.Form):
     def __init__(self, variable: Variable, **arguments: Any) -> None:
         super().__init__(**arguments)
         alike = variable.cohort.variables.filter(
-            type=variable.type, is_attribute=variable.is_attribute
+            type=variable.type, is_attribute=variable.is_attribute, period=""
         )
         self.fields["into"] = forms.ModelChoiceField(
             alike.exclude(pk=variable.pk), label="It is another spelling of", empty_label="Choose…"

@@ -49,7 +49,14 @@ class Outcome:
             f"{counted(counts.readings, 'reading')} and {counted(counts.events, 'event')} "
             f"to {self.cohort}."
         )
+        context = counts.context_values
+        if context and not (counts.patients or counts.readings or counts.events):
+            values, context = counted(context, "value"), 0
+            added = (
+                f"{'Would add' if self.dry_run else 'Added'} {values} of context to {self.cohort}."
+            )
         more = {
+            "Values of context": context,
             "Readings there already": counts.known_readings,
             "Readings outside their plausible range, set aside": counts.set_aside,
             "Lines with no value": self.empty_values,

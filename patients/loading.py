@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from patients.bulk import TIME, select
 from patients.data import CohortData, Type, VariableInfo, name_key
-from patients.models import Cohort, Details, Event, Patient, Reading
+from patients.models import Cohort, ContextValue, Details, Event, Patient, Reading
 
 DATED = {"patient_id": "int64", "time": TIME, "timed": "bool", "step": "int64"}
 READING = {**DATED, "variable_id": "int64", "number": "float64", "text": "str"}
@@ -26,7 +26,21 @@ def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> Co
     readings["variable"] = readings.pop("variable_id").map(names).astype("category")
     events = load_events(patients).drop(columns="source_id")
     events["patient"] = events.pop("patient_id").map(codes).astype("str")
-    return CohortData(cohort.clock, variables, load_patients(patients, variables), readings, events)
+    people, context = load_patients(patients, variables), load_context(cohort)
+    return CohortData(
+        cohort.clock, variables, people, readings, events, context.drop(columns="source_id")
+    )
+
+
+def load_context(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
+    """The latest value of each time, with the `source_id` of its import."""
+    stored = ContextValue.objects.filter(variable__cohort=cohort).order_by("pk")
+    stored = stored.filter(variable__name__in=names) if names else stored
+    frame = select(
+        stored, time=TIME, timed="bool", variable__name="str", number="float64", source_id="int64"
+    )
+    frame = frame.rename(columns={"variable__name": "variable"})
+    return frame.drop_duplicates(["variable", "time"], keep="last", ignore_index=True)
 
 
 def load_variables(cohort: Cohort) -> dict[str, VariableInfo]:

@@ -63,6 +63,7 @@ class Preview:
     new_variables: list[NewVariable]
     readings: list[SampleLine]
     events: list[SampleLine]
+    context: list[SampleLine]
 
 
 def preview_of(plan: Plan) -> Preview:
@@ -98,6 +99,14 @@ def preview_of(plan: Plan) -> Preview:
         events=[
             SampleLine(row.patient, when(row.time, row.timed), row.type)
             for row in _spread(data.events).itertuples()
+        ],
+        context=[
+            SampleLine(
+                "All",
+                when(row.time, row.timed),
+                f"{row.variable}: {with_unit(row.number, data.variables[row.variable].unit)}",
+            )
+            for row in _spread(data.context).itertuples()
         ],
     )
 

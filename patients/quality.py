@@ -104,6 +104,8 @@ def assess(cohort: Cohort) -> Quality:
 
 
 def _values(data: CohortData, info: VariableInfo, positions: list[int]) -> pd.DataFrame:
+    if info.is_context:
+        return data.context[data.context["variable"] == info.name]
     if not info.is_attribute:
         return data.readings.iloc[positions]
     numbers = data.patients[info.name].to_numpy() if info.type is Type.NUMBER else np.nan
@@ -125,7 +127,11 @@ def _of_variable(
     # Within a range that someone has set, a rare value is a sick patient and no slip of the pen.
     is_judged = len(used) >= FEWEST_VALUES and high > low and None in (info.min, info.max)
     outlying = ~set_aside & (beyond > SPANS * (high - low)) & is_judged
-    worst = beyond[set_aside | outlying].sort_values(ascending=False).index[:EXAMPLES]
+    worst = (
+        beyond[set_aside | outlying]
+        .sort_values(ascending=False)
+        .index[: 0 if info.is_context else EXAMPLES]
+    )
     return VariableQuality(
         name=info.name,
         title=info.title,

@@ -30,6 +30,7 @@ class VariableSerializer(serializers.ModelSerializer[Variable]):
             "name",
             "type",
             "is_attribute",
+            "period",
             "label",
             "group",
             "unit",

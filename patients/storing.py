@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from patients import bulk
+from patients.context import ContextChanges
 from patients.data import CohortData, Integers, Mask
 from patients.files.submission import repeats
 from patients.loading import READING, SAME_EVENT, load_events, load_patients, load_variables
@@ -30,6 +31,7 @@ class Counts:
     patients: int = 0
     readings: int = 0
     events: int = 0
+    context_values: int = 0
     variables: int = 0
     set_aside: int = 0
     updated_patients: int = 0
@@ -58,6 +60,8 @@ class Changes:
         self.counts.updated_variables = len(self._changed) - self.counts.variables
         self._count_patients()
         self._readings, self._events = self._new_readings(), self._new_events()
+        self._context = ContextChanges(data.context, cohort)
+        self.counts.context_values = len(self._context.new)
 
     def store(self, source: Import) -> None:
         """Call it in a transaction that holds the cohort's lock."""
@@ -69,9 +73,10 @@ class Changes:
                 if name in frame:
                     frame[f"{name}_id"] = _ids_of(frame.pop(name), ids)
             bulk.insert(model, frame)
+        self._context.store(source, variable_ids)
         source.counts = asdict(self.counts)
         source.save()
-        source.overlaps.add(*self._overlaps)
+        source.overlaps.add(*self._overlaps, *self._context.overlaps)
 
     def _count_patients(self) -> None:
         sent, stored = self.data.patients, load_patients(self._patients, self._stored)

@@ -38,6 +38,7 @@ def undo_import(*, by: Actor, source: Import) -> None:
     for model in RECORDS:
         refuse_if_needed(model.objects.filter(source=source))
         model.objects.filter(source=source).delete()
+    source.context_values.all().delete()
     source.undone_at = timezone.now()
     source.save()
     _remove_patients(source, set(touched))
@@ -94,7 +95,7 @@ def _restore_variables(source: Import) -> None:
     unused = Variable.objects.filter(pk__in=brought).exclude(
         Exists(Reading.objects.filter(variable=OuterRef("pk")))
     )
-    unused = _unneeded(unused)
+    unused = _unneeded(unused.filter(context_values=None))
     removed = set(unused.values_list("name", flat=True))
     changed = [variable.info for variable in restored if variable.name not in removed]
     variables_changing.send(Variable, cohort=cohort, changed=changed, removed=removed)

@@ -29,7 +29,11 @@ def variables(request: SignedInRequest, name: str) -> HttpResponse:
     return render(
         request,
         "patients/variables.html",
-        context | {"diary": sum(not v.is_attribute for v in ordered)},
+        context
+        | {
+            "diary": sum(v.info.is_in_diary for v in ordered),
+            "context": sum(v.info.is_context for v in ordered),
+        },
     )
 
 

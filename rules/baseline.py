@@ -14,11 +14,11 @@ from rules.editing import checked, create_rule_set
 from rules.language.checks import variable_named
 from rules.language.structure import Clause, Comparison, Consequence, Group, Rule, Words
 from rules.models import RuleSet, Status
+from rules.standards import FEVER_CELSIUS, FEVER_FAHRENHEIT
 
 SCALES = (1, 4, 5, 10, 100)
 # The paper gives no thresholds. These are about CTCAE grades 2 and 3, as shares of a scale.
 MODERATE, STRONG = 0.4, 0.6
-FEVER_CELSIUS, FEVER_FAHRENHEIT = 38.0, 100.4
 WEIGHT_CHANGE_KG, WEIGHT_CHANGE_LB = 2.0, 4.0
 
 
@@ -84,7 +84,7 @@ def suits(finding: str, info: VariableInfo) -> bool:
     return (
         (info.type is not Type.NUMBER)
         if finding == "nicotine"
-        else info.type is Type.NUMBER and not info.is_attribute
+        else info.type is Type.NUMBER and info.is_in_diary
     )
 
 

@@ -95,9 +95,10 @@ def create_rule_set(
     validate(rule_set)
     rule_set.save()
     entries = [Entry(key, rule, status) for key, (rule, status) in enumerate(rules, start=1)]
-    is_edit = origin in (RuleSet.Origin.WRITTEN, RuleSet.Origin.BASELINE)
+    is_edit = origin in (RuleSet.Origin.WRITTEN, RuleSet.Origin.BASELINE, RuleSet.Origin.STANDARD)
     summary = {
         RuleSet.Origin.BASELINE: "Made the baseline",
+        RuleSet.Origin.STANDARD: "Made from a standard score",
         RuleSet.Origin.COPIED: f"Copied {parent}",
     }
     first = _save(by, rule_set, 1, entries, summary.get(origin, str(origin.label)), is_edit=is_edit)

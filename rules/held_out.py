@@ -73,6 +73,8 @@ def check_held_out(*, by: Actor, rule_set: RuleSet, version: int | None = None) 
         conclusion = f"The held-out patients had {events}: too few to tell whether the rules help."
     else:
         conclusion = f"Against never alerting, on held-out patients: {rivals[0].finding}."
+    if figures.upper_bound:
+        conclusion += " This is an upper bound, since the rules use tomorrow's diary."
     check = Check(
         figures, rivals, enough, bool(baseline), held_out_but_seen(rule_set.study), conclusion
     )

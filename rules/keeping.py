@@ -6,7 +6,7 @@ from dataclasses import replace
 from core.errors import Refusal
 from evaluation.models import Study
 from rules.editing import checked
-from rules.language.structure import Rule
+from rules.language.structure import Rule, looks_ahead
 from rules.models import RELEASED, Entry, RuleSet, State, Status, Version
 
 
@@ -14,10 +14,12 @@ def rules_to_keep(study: Study, keep: RuleSet | None) -> list[tuple[Rule, Status
     """The accepted rules of `keep`, and every safety net that it has not removed.
 
     Nets come from the cohort's releases too, and from the study's set that last had one saved.
-    Those are only proposed: whoever accepts one answers for it.
+    Those are only proposed: whoever accepts one answers for it. A rule that needs tomorrow's
+    diary is left behind.
     """
     own = list(keep.latest().entries.values()) if keep else []
     kept = [e for e in own if e.status is Status.ACCEPTED or (e.is_active and e.rule.safety_net)]
+    kept = [entry for entry in kept if not looks_ahead(entry.rule.clauses)]
     with_nets = Version.objects.filter(rule_set__study=study, rules__icontains="safety_net if ")
     drafted = _nets(version.rule_set for version in with_nets.order_by("-pk")[:1])
     released = _nets(study.cohort.rule_sets.filter(state__in=RELEASED))

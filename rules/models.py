@@ -16,7 +16,7 @@ from patients.models import Cohort
 from rules.language.documents import Document
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
-from rules.language.structure import Rule
+from rules.language.structure import Rule, looks_ahead
 
 
 class Status(models.TextChoices):
@@ -58,6 +58,7 @@ class RuleSet(InCohort, Authored):
     class Origin(models.TextChoices):
         LEARNED = "learned"
         BASELINE = "baseline"
+        STANDARD = "standard"
         WRITTEN = "written"
         COPIED = "copied"
 
@@ -153,6 +154,10 @@ class Version(Authored):
     @property
     def active(self) -> list[Rule]:
         return [entry.rule for entry in self.entries.values() if entry.is_active]
+
+    @property
+    def looks_ahead(self) -> bool:
+        return any(looks_ahead(rule.clauses) for rule in self.active)
 
     def document(self) -> Document:
         study = self.rule_set.study

@@ -50,9 +50,9 @@ def meaning(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> dict[st
         elif clause.feature.kind in OVER_GROUP:
             groups.add(name_key(clause.feature.name))
         else:
-            names.add(clause.feature.name)
+            names |= {clause.feature.name, *(part.variable for part in clause.feature.parts)}
     return {
-        name: (info.type, info.unit, info.plausible, group in groups and group)
+        name: (info.type, info.unit, info.plausible, info.period, group in groups and group)
         for name, info in variables.items()
-        if (group := name_key(info.group)) in groups or name in names
+        if (group := name_key(info.group) * info.is_in_diary) in groups or name in names
     }

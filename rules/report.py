@@ -9,7 +9,7 @@ from evaluation.figures import Figures, Scorer
 from evaluation.labels import LeftOut
 from evaluation.planning import CostAt, SampleSize, Subgroup, costs, sample_size, subgroups
 from rules.held_out import look_at, looks_at_cohort
-from rules.insight.scoring import firing
+from rules.insight.scoring import figures_of, firing
 from rules.models import RuleSet
 from rules.workbench import Workbench
 
@@ -56,7 +56,7 @@ def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
     width = ahead // NOTICE_BANDS + 1
 
     def results(scorer: Scorer) -> Results:
-        figures, notice = scorer.figures(fired, intervals=True), scorer.notice(fired)
+        figures, notice = figures_of(scorer, version.active, intervals=True), scorer.notice(fired)
         # The event's own step is a band by itself, since it gives no notice.
         starts = np.where(notice > 0, (notice - 1) // width * width + 1, 0)[notice >= 0]
         bands = [

@@ -16,6 +16,7 @@ from rules.held_out import look_at
 from rules.insight.explanation import beyond_range
 from rules.insight.scoring import figures_of
 from rules.keeping import dropped_nets
+from rules.language.structure import looks_ahead
 from rules.models import RELEASED, RuleSet, State, Status, Transition, Version
 from rules.released import changed_since_study
 from rules.verdicts import opinions_on
@@ -65,6 +66,9 @@ def move(
 
 def obstacles(user: User, version: Version, to: State) -> Iterator[str]:
     rule_set, active = version.rule_set, [e for e in version.entries.values() if e.is_active]
+    ahead = [entry.key for entry in active if looks_ahead(entry.rule.clauses)]
+    if ahead and to not in (State.DRAFT, State.RETIRED):
+        yield f"Remove {_rules(ahead)}: what needs tomorrow's diary can never alert today."
     if to is State.SUBMITTED:
         if not active:
             yield "There is no rule to submit."

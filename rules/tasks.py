@@ -22,7 +22,7 @@ from rules.keeping import rules_to_keep
 from rules.language.checks import variable_named
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
-from rules.language.structure import Rule
+from rules.language.structure import Rule, looks_ahead
 from rules.learning.problem import Problem
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS, learn, learner_named
 from rules.models import RuleSet, Status
@@ -61,7 +61,7 @@ class Steering:
             opened.development.patients,
             study.miss_cost if self.miss_cost is None else check_miss_cost(self.miss_cost),
             study.seed,
-            kept=tuple(kept),
+            kept=tuple(rule for rule in kept if not looks_ahead(rule.clauses)),
             banned_variables=frozenset(
                 variable_named(n, opened.table).name for n in self.banned_variables
             ),

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from rules.pages import cases, records, review, signoff, studies
+from rules.pages import cases, records, review, signoff, standards, studies
 
 study = [
     path("", studies.study, name="study"),
@@ -8,6 +8,7 @@ study = [
     path("learn/default/", studies.learn_by_default, name="learn-by-default"),
     path("trade-off/", studies.trade_off, name="trade-off"),
     path("baseline/", studies.baseline, name="baseline"),
+    path("standards/", standards.standards, name="standards"),
     path("write/", studies.write, name="write"),
 ]
 rule_set = [

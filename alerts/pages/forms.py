@@ -70,7 +70,7 @@ class EntryForm(forms.Form):
         self, variables: Mapping[str, VariableInfo], wanted: list[str], **options: Any
     ) -> None:
         super().__init__(**options)
-        diary = sorted((v for v in variables.values() if not v.is_attribute), key=lambda v: v.title)
+        diary = sorted((v for v in variables.values() if v.is_in_diary), key=lambda v: v.title)
         self.named = {f"value-{info.id}": info for info in diary if info.name in wanted}
         for key, info in self.named.items():
             self.fields[key] = forms.CharField(

@@ -4,16 +4,15 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('evaluation', '0001_initial'),
+        ("evaluation", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='frozencopy',
-            name='context',
-            field=models.BinaryField(default=b''),
+            model_name="frozencopy",
+            name="context",
+            field=models.BinaryField(default=b""),
             preserve_default=False,
         ),
     ]

@@ -9,6 +9,7 @@ from core.errors import Refusal, nearest
 from core.threads import Progress
 from patients.data import name_key
 from patients.files import redcap
+from patients.files.context import context_table
 from patients.files.fhir.reader import Reader
 from patients.files.fhir.resources import Resource, read_resources
 from patients.files.headings import LABEL, PATIENT, matching
@@ -130,6 +131,8 @@ class Contents:
                         for k, r in table.roles.items()
                     }
                     tables.append(replace(table, roles=roles | given))
+            elif context := context_table(sheet, self._given(sheet)):
+                tables.append(context)
             else:
                 is_alone = len(sheets) == 1 and not stored.patients
                 roles = Proposal(sheet, self._given(sheet), self.catalogue, is_alone=is_alone).roles

@@ -13,6 +13,7 @@ from core.threads import Progress
 from patients.clock import Clock
 from patients.data import CohortData, Type, VariableInfo, name_key
 from patients.files import identities
+from patients.files.context import read_context
 from patients.files.dating import Calendar, is_blank
 from patients.files.formats import Contents
 from patients.files.numbers import decimal_mark
@@ -77,7 +78,7 @@ class Submission:
         self.empty_values = 0
 
         progress(0.5, "Checking patients and values.")
-        self._ids = self._patients_by_table(used)
+        self._ids = self._patients_by_table([t for t in used if not t.all(Role.CONTEXT)])
         cells = [self._with_units(each) for table in self._ids for each in self._cells(table)]
         self._find_variables(cells)
         cells = [each for each in cells if each.info]
@@ -89,6 +90,9 @@ class Submission:
         events = self._events()
         readings = self._readings([each for each in cells if not each.is_attribute])
         patients = self._patients([each for each in cells if each.is_attribute])
+        context = read_context(
+            [t for t in used if t.all(Role.CONTEXT)], self.calendar, self.catalogue
+        )
         self.calendar.check_anchor(stored.is_dated)
         self.data = CohortData(
             clock,
@@ -96,6 +100,7 @@ class Submission:
             patients,
             readings.assign(step=clock.steps_of(readings["time"])),
             events.assign(step=clock.steps_of(events["time"])),
+            context,
         )
         if skipped := self.report.faulty_lines(lenient=True):
             self.report.skipped["FHIR values and events with a fault"] = skipped

@@ -19,7 +19,7 @@ LONGEST_NAME = 200
 CHOICES = {"type": [kind.value for kind in Type], "worse": ["high", "low", "both"]}
 PROSE = frozenset({"note", "notes", "comment", "comments", "diagnosis"})
 RESERVED = frozenset({"followup_end"})
-FIELDS = ("variable", "label", "type", "group", "unit", "min", "max", "worse")
+FIELDS = ("variable", "label", "type", "group", "unit", "min", "max", "worse", "period")
 SUMMARIES = ("total", "totals", "grand total", "sum", "summe", "gesamt", "average", "mean")
 # 2,14,17 is a list of ticked answers, and so 2,14 beside it is no decimal.
 CODES = re.compile(r"\d{1,2}(,\d{1,2}){2,}")
@@ -44,7 +44,14 @@ class Catalogue:
         return info if info and self.key_of(name) in self._settled else None
 
     def is_in_diary(self, name: str) -> bool:
-        return bool((info := self.find(name)) and not info.is_attribute)
+        return bool((info := self.find(name)) and info.is_in_diary)
+
+    def is_named(self, name: str) -> bool:
+        return self.key_of(name) in self.variables
+
+    def settle(self, info: VariableInfo) -> None:
+        self._settled.add(name_key(info.name))
+        self.variables[name_key(info.name)] = info
 
     def settled_type(self, name: str) -> Type | None:
         """As it is stored, chosen or declared."""
@@ -68,6 +75,10 @@ class Catalogue:
             wrong = ~cells.isin([*choices, *MISSING])
             sheet[key].block(wrong, f"Choose from {', '.join(choices)}.")
             fields[key] = cells.where(cells.isin(choices), "")
+        periods = sheet["period"].cells
+        is_period = periods.str.fullmatch(r"[1-9]\d{0,2}(d|h|min)")
+        sheet["period"].block(~is_period & (periods != ""), "Write a period like 1h, 1d or 7d.")
+        fields["period"] = periods.where(is_period, "")
         mark = decimal_mark([sheet["min"], sheet["max"]], sheet.separator, decimal)
         for key in ("min", "max"):
             fields[key] = read_numbers(sheet[key], mark, certain=bool(decimal))
@@ -90,6 +101,8 @@ class Catalogue:
                 if old.id and was and not same_unit(given.pop(field, was), was):
                     message = f"“{old.name}” is stored with the {field} {was}, which cannot change."
                     sheet[field].block([line], message)
+            if old.id and given.pop("period", old.period) != old.period:
+                sheet["period"].block([line], f"The period of “{old.name}” cannot change.")
             new = self.variables[key] = replace(old, **given)
             if new.plausible[0] > new.plausible[1]:
                 sheet["min"].block([line], "The minimum is above the maximum.")
@@ -103,6 +116,9 @@ class Catalogue:
         """
         key, first = self.key_of(name), values[0]
         info = self.variables.get(key)
+        if info and info.is_context:
+            first.block(first.cells.index[:1], f"“{name}” is context, and belongs to no patient.")
+            return None
         clashes = key in self._settled and info and info.is_attribute != is_attribute
         if clashes or key in RESERVED or (is_attribute and key == "patient"):
             message = f"“{name}” cannot be both a fact about patients and a variable of the diary."

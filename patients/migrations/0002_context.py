@@ -5,26 +5,53 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('patients', '0001_initial'),
+        ("patients", "0001_initial"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='variable',
-            name='period',
-            field=models.CharField(blank=True, help_text='Only of context: the time that a value describes.', max_length=12),
+            model_name="variable",
+            name="period",
+            field=models.CharField(
+                blank=True,
+                help_text="Only of context: the time that a value describes.",
+                max_length=12,
+            ),
         ),
         migrations.CreateModel(
-            name='ContextValue',
+            name="ContextValue",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('time', models.DateTimeField(help_text='A date is the last one that the value describes.')),
-                ('timed', models.BooleanField(help_text='False when only the date is known.')),
-                ('number', models.FloatField()),
-                ('source', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='context_values', to='patients.import')),
-                ('variable', models.ForeignKey(on_delete=django.db.models.deletion.RESTRICT, related_name='context_values', to='patients.variable')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "time",
+                    models.DateTimeField(
+                        help_text="A date is the last one that the value describes."
+                    ),
+                ),
+                ("timed", models.BooleanField(help_text="False when only the date is known.")),
+                ("number", models.FloatField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="context_values",
+                        to="patients.import",
+                    ),
+                ),
+                (
+                    "variable",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="context_values",
+                        to="patients.variable",
+                    ),
+                ),
             ],
         ),
     ]

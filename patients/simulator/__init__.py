@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from .context import simulate_context
 from .course import draw_course
 from .diary import draw_diary
 from .people import draw_people
@@ -50,9 +51,15 @@ def simulate(patients: int = 214, seed: int = 0) -> dict[str, pd.DataFrame]:
     }
 
 
-def write_folder(folder: Path, patients: int = 214, seed: int = 0) -> None:
-    """Write the four CSV files of a simulated cohort, replacing any of the same names."""
+def write_folder(
+    folder: Path, patients: int = 214, seed: int = 0, *, with_context: bool = False
+) -> None:
+    """Write the CSV files of a simulated cohort, replacing any of the same names."""
     tables = simulate(patients, seed)
+    if with_context:
+        dates = tables["diary"]["time"]
+        more = simulate_context(dates.min(), dates.max(), seed)
+        tables |= more | {"variables": pd.concat([tables["variables"], more["variables"]])}
     folder.mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.csv", index=False, lineterminator="\n")

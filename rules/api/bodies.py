@@ -5,8 +5,10 @@ from typing import Any
 from rest_framework import serializers
 
 from evaluation.models import LEAST_MISS_COST, MOST_MISS_COST
+from patients.scores import PARTS
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS
 from rules.models import RELEASED, Status, Verdict
+from rules.standards import DEFINITIONS
 from rules.verdicts import LONGEST_COMMENT
 
 Body = serializers.Serializer[Any]
@@ -91,6 +93,28 @@ class Baseline(Body):
     mapping = serializers.DictField(
         child=Finding(), default=dict, help_text="Overrides the proposed mapping."
     )
+
+
+class PartChoice(Body):
+    variable = serializers.CharField(allow_blank=True, help_text="Empty if it is not recorded.")
+    when = serializers.CharField(
+        required=False, help_text="When a number is abnormal, such as >= 38. Not for vital signs."
+    )
+
+
+class Parts(Body):
+    parts = serializers.DictField(
+        child=PartChoice(),
+        default=dict,
+        help_text=f"Overrides the proposal for: {', '.join(PARTS)}.",
+    )
+    limit = serializers.CharField(
+        required=False, help_text="How long a reading is carried forward."
+    )
+
+
+class Standard(Parts):
+    name = serializers.CharField(help_text=f"One of {', '.join(DEFINITIONS)}.")
 
 
 class ChangeRule(Body):

@@ -1,6 +1,7 @@
 """Trying rules on a study's development patients, and the ways to a new rule set."""
 
 from dataclasses import asdict
+from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import status
@@ -13,6 +14,7 @@ from core.api.jobs import JobSerializer, accepted
 from core.api.schema import describing
 from evaluation.figures import Figures
 from evaluation.models import Study, check_miss_cost
+from patients.clock import Duration
 from rules import tasks
 from rules.api import answers, bodies
 from rules.baseline import Mapped, create_baseline, proposed_mapping
@@ -20,10 +22,12 @@ from rules.editing import checked, read_rules, write_rule_set
 from rules.insight.advice import Advice, advise
 from rules.insight.cases import Cases, Effect, cases_of, effect_of, mentions_of
 from rules.insight.explanation import explain
-from rules.insight.scoring import firing, workload
+from rules.insight.scoring import fresh_figures, workload
 from rules.insight.thresholds import Position, sweep
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
+from rules.ready import Offer, create_standard, offers
+from rules.standards import Choice
 from rules.workbench import Firing, Workbench
 
 NOTES_GIVEN = 100
@@ -39,10 +43,8 @@ class StudyRules(CohortViewSet):
         """Figures on development patients. Stores nothing."""
         bench, body = Workbench(self.get_object()), self.read(bodies.Score)
         cost = check_miss_cost(body.get("miss_cost", bench.study.miss_cost))
-        fired = firing(bench.table, read_rules(body["rules"], bench.study))
-        return Response(
-            bench.scorer.varied(miss_cost=cost).figures(fired, intervals=True).as_dict()
-        )
+        rules = read_rules(body["rules"], bench.study)
+        return Response(fresh_figures(bench.scorer.varied(miss_cost=cost), rules).as_dict())
 
     @extend_schema(request=bodies.Rules, responses=answers.ExplainedSet)
     @action(detail=True, methods=["post"])
@@ -162,3 +164,25 @@ class StudyRules(CohortViewSet):
         mapping = {name: Mapped(**fields) for name, fields in given.items()}
         rule_set = create_baseline(by=self.user, study=study, mapping=mapping)
         return Response(answers.whole(rule_set), status.HTTP_201_CREATED)
+
+    @extend_schema(request=bodies.Parts, responses=describing(Offer)(many=True))
+    @action(detail=True, methods=["post"], url_path="score-standards", pagination_class=None)
+    def score_standards(self, request: Request, pk: str) -> Response:
+        """Each standard score as rules, with figures on development patients. Stores nothing."""
+        study = self.get_object()
+        return Response(list(map(asdict, offers(study, **_parts(self.read(bodies.Parts))))))
+
+    @extend_schema(request=bodies.Standard, responses={201: answers.Whole})
+    @action(detail=True, methods=["post"])
+    def standards(self, request: Request, pk: str) -> Response:
+        """Make a draft of a standard score."""
+        study, body = self.get_object(), self.read(bodies.Standard)
+        rule_set = create_standard(by=self.user, study=study, name=body["name"], **_parts(body))
+        return Response(answers.whole(rule_set), status.HTTP_201_CREATED)
+
+
+def _parts(body: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "chosen": {role: Choice(**fields) for role, fields in body["parts"].items()},
+        "limit": Duration.parse(body["limit"]) if "limit" in body else None,
+    }

@@ -6,7 +6,7 @@ from evaluation.figures import Figures, Scorer
 from rules.insight.scoring import figures_of
 from rules.language.printer import rule_text
 from rules.language.sentences import Speaker
-from rules.language.structure import Rule, leaves
+from rules.language.structure import Rule, leaves, looks_ahead
 from rules.learning.problem import Problem
 
 
@@ -26,7 +26,7 @@ def advise(rule: Rule, problem: Problem, scorer: Scorer, speaker: Speaker) -> li
     """The set's other rules are `problem.kept`. A safety net is not to be traded for cost."""
     from rules.learning.suggestions import suggest  # Importing numba takes a third of a second.
 
-    if rule.safety_net:
+    if rule.safety_net or looks_ahead(rule.clauses):
         return []
     now, advice = figures_of(scorer, [*problem.kept, rule]), []
     for each in suggest(problem, rule):

@@ -1,14 +1,17 @@
 """The events, false alarms and notes behind a figure."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
 
 from evaluation.figures import Scorer
+from patients.clock import Duration
 from patients.data import Integers, Mask
-from patients.features import feature_values
+from patients.features import LOOKING_AHEAD, SCALES, Feature, feature_values, score_part
+from patients.scores import PARTS
 from patients.table import SPAN, Table
 from patients.words import TextIndex, words_of
 from rules.evaluator import holds
@@ -157,7 +160,42 @@ def _column(table: Table, clause: Leaf, rows: Integers, speaker: Speaker) -> lis
             for value in values.value[start:end]
         ]
         cells.append(ClauseValue(sentence, ", ".join(seen) or "not reported", held))
+    if isinstance(clause, Comparison) and clause.feature.parts:
+        details = _parts_seen(table, clause.feature, rows, speaker)
+        return [
+            replace(cell, value=cell.value + more)
+            for cell, more in zip(cells, details, strict=True)
+        ]
     return cells
+
+
+def _parts_seen(table: Table, score: Feature, rows: Integers, speaker: Speaker) -> Iterator[str]:
+    """For each row, the readings behind a score with their points and ages, and what it lacks."""
+    keys = table.key[rows]
+    scored = [(part, score_part(table, score, part, keys)) for part in score.parts]
+    for at, key in enumerate(keys.tolist()):
+        seen = {}
+        for part, each in scored:
+            if (position := each.position[at]) >= 0:
+                history = table.history(part.variable)
+                value, steps = history.value[position], key - int(history.key[position])
+                shown = (
+                    f"“{value}”"
+                    if isinstance(value, str)
+                    else speaker.quantity(Feature(part.variable), value)
+                )
+                age = (
+                    f" from {Duration(steps * table.clock.length.minutes).in_words} before"
+                    * bool(steps)
+                )
+                seen[part.role] = (
+                    f"{speaker.title(part.variable)} {shown}{age} gives {each.points[at]}"
+                )
+        text = ". ".join(seen.values())
+        if absent := [PARTS[role].lower() for role in SCALES[score.kind] if role not in seen]:
+            text += f". Not reported: {', '.join(absent)}"
+        is_bound = bool(absent) and score.kind not in LOOKING_AHEAD
+        yield f"{' or more' * is_bound} ({text})" * bool(seen)
 
 
 def _shown(clause: Comparison, value: float, speaker: Speaker) -> str:

@@ -9,11 +9,11 @@ import numpy as np
 from core.errors import nearest
 from evaluation.figures import Figures, Scorer
 from patients.data import fold
-from patients.features import ON_OWN_SCALE, feature_values
+from patients.features import ON_OWN_SCALE, feature_values, highest_score
 from patients.table import Table
 from rules.insight.scoring import figures_of, firing
 from rules.language.sentences import Speaker
-from rules.language.structure import Category, Clause, Comparison, Leaf, Rule, leaves
+from rules.language.structure import Category, Clause, Comparison, Leaf, Rule, leaves, looks_ahead
 
 # Below this share of a rule's alerts, an overlap is not worth the reader's time.
 NOTABLE_OVERLAP = 0.25
@@ -94,6 +94,8 @@ def _warnings(rule: Rule, figures: Figures, scorer: Scorer, speaker: Speaker) ->
     if not rule.clauses:
         yield "This rule has no clause, so it never alerts. Add a clause, or remove the rule."
         return
+    if looks_ahead(rule.clauses):
+        yield "It needs tomorrow's diary: its figures are an upper bound, and it cannot go live."
     for leaf in beyond_range(rule, scorer.table):
         yield f"Impossible: “{speaker.clause(leaf)}” lies outside the plausible range."
     if (test := rule.consequence.measurement) and test.variable not in speaker.variables:
@@ -131,6 +133,8 @@ def _why_silent(rule: Rule, scorer: Scorer, speaker: Speaker) -> str:
 
 
 def _out_of_range(clause: Clause, table: Table) -> bool:
+    if isinstance(clause, Comparison) and clause.feature.parts:
+        return not clause.threshold.holds(np.array([highest_score(clause.feature)], float)).any()
     if not isinstance(clause, Comparison) or clause.feature.kind not in ON_OWN_SCALE:
         return False
     low, high = table.variables[clause.feature.name].plausible

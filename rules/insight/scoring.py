@@ -1,6 +1,7 @@
 """The evaluator and the scorer, remembered, so that an edit computes only what it changed."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from evaluation.figures import Figures, Scorer
 from patients.data import Mask
 from patients.table import Table
 from rules.evaluator import fires
-from rules.language.structure import Clause, Level, Rule
+from rules.language.structure import Clause, Level, Rule, looks_ahead
 
 Conditions = frozenset[tuple[Clause, ...]]
 
@@ -24,6 +25,11 @@ def firing(table: Table, rules: Iterable[Rule]) -> Mask:
 
 def figures_of(scorer: Scorer, rules: Iterable[Rule], *, intervals: bool = False) -> Figures:
     return scorer.table.remember(_figures, (scorer, conditions_of(rules), intervals))
+
+
+def fresh_figures(scorer: Scorer, rules: Iterable[Rule]) -> Figures:
+    """With intervals, and not remembered: for a scorer that serves once."""
+    return _figures(scorer.table, (scorer, conditions_of(rules), True))
 
 
 def workload(scorer: Scorer, rules: list[Rule]) -> dict[Level, int]:
@@ -49,4 +55,5 @@ def _fires(table: Table, clauses: tuple[Clause, ...]) -> Mask:
 
 def _figures(table: Table, of: tuple[Scorer, Conditions, bool]) -> Figures:
     scorer, conditions, intervals = of
-    return scorer.figures(_firing(table, conditions), intervals=intervals)
+    figures = scorer.figures(_firing(table, conditions), intervals=intervals)
+    return replace(figures, upper_bound=any(map(looks_ahead, conditions)))

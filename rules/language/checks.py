@@ -99,7 +99,7 @@ def _check(clause: Clause, table: Table) -> Clause:
         return replace(clause, clauses=tuple(_check(member, table) for member in clause.clauses))
     try:
         if isinstance(clause, Comparison):
-            return replace(clause, feature=_check_feature(clause.feature, table))
+            return replace(clause, feature=check_feature(clause.feature, table))
         return _check_text(clause, table)
     except Refusal as refusal:
         raise Refusal(f"{clause_text(clause)}: {refusal}") from None
@@ -112,7 +112,7 @@ def _check_text(clause: Category | Words, table: Table) -> Leaf:
     return replace(clause, variable=info.name)
 
 
-def _check_feature(feature: Feature, table: Table) -> Feature:
+def check_feature(feature: Feature, table: Table) -> Feature:
     if feature.window:
         table.clock.steps_in(feature.window)
     if feature.kind in LOOKING_AHEAD and table.clock.step != "1d":

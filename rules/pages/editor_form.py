@@ -13,6 +13,7 @@ from patients.data import Type, fold, format_number
 from patients.features import (
     ON_OWN_SCALE,
     OPERATORS,
+    SCALES,
     WINDOWED,
     Feature,
     Kind,
@@ -22,6 +23,7 @@ from patients.files.numbers import typed_number
 from patients.words import TextIndex
 from rules.editing import checked
 from rules.insight.thresholds import typical_value
+from rules.language.checks import check_feature
 from rules.language.parser import make_feature
 from rules.language.structure import (
     DEEPEST_GROUP,
@@ -37,7 +39,9 @@ from rules.language.structure import (
     Words,
 )
 from rules.pages.charts import ThresholdChart
+from rules.pages.parts import PartFields, choices_in, part_fields, sent_choices
 from rules.pages.subjects import KINDS, Subject, Subjects
+from rules.standards import DEFINITIONS, Choice, score_feature, usual_limit
 from rules.workbench import Workbench
 
 COMPARISONS = {
@@ -66,11 +70,13 @@ class Row:
     value: str = ""
     needed: str = ""
     was: str = ""
+    chosen: dict[str, Choice] = field(default_factory=dict)
     members: list["Row"] = field(default_factory=list)
     name: str = ""
     about: Subject | None = None
     signs: Mapping[str, str] = field(default_factory=dict)
     categories: list[str] = field(default_factory=list)
+    parts: list[PartFields] = field(default_factory=list)
     unit: str = ""
     path: Path | None = None
     chart: ThresholdChart | None = None
@@ -158,7 +164,8 @@ class EditorForm:
             while depth <= DEEPEST_GROUP and f"{prefix}{position}.was" in data:
                 name = f"{prefix}{position}."
                 fields = {key: data.get(name + key, "").strip() for key in TYPED}
-                yield Row(**fields, was=data[f"{name}was"], members=list(rows(name, depth + 1)))  # type: ignore[arg-type]
+                members, chosen = list(rows(name, depth + 1)), sent_choices(data, name)
+                yield Row(**fields, was=data[f"{name}was"], chosen=chosen, members=members)  # type: ignore[arg-type]
                 position += 1
 
         self.root.members = list(rows("", 0))
@@ -224,6 +231,8 @@ class EditorForm:
         row.subject = about.label
         row.kind = row.kind if row.kind in about.kinds else about.kinds[0]
         is_fresh = row.shape != row.was
+        if row.kind in SCALES:
+            return self._score(row, Kind(row.kind), is_fresh)
         return (
             self._text(row, about, is_fresh)
             if about.is_text
@@ -241,6 +250,17 @@ class EditorForm:
             raise Refusal("Choose a value." if is_category else "Type a word.")
         make = Category if row.sign.startswith("is") else Words
         return make(about.name, row.value, row.sign in ("is not", "lacks"))
+
+    def _score(self, row: Row, kind: Kind, is_fresh: bool) -> Clause:
+        table, row.signs = self.bench.table, {sign: COMPARISONS[sign] for sign in (">=", ">")}
+        if is_fresh:
+            triggers = (trigger for each in DEFINITIONS.values() for trigger in each.triggers)
+            row.sign, row.value = ">=", next(str(t.least) for t in triggers if t.kind is kind)
+            if not row.was.startswith(f"{row.subject}|"):
+                row.window = str(usual_limit(kind, table.clock))
+        row.parts = part_fields(self.bench, SCALES[kind], row.chosen)
+        feature = score_feature(kind, table, row.chosen, Duration.parse(row.window))
+        return Comparison(check_feature(feature, table), _threshold(row.sign, row.value))
 
     def _number(self, row: Row, about: Subject, is_fresh: bool) -> Clause:
         kind, clock, scorer = Kind(row.kind), self.bench.table.clock, self.bench.scorer
@@ -311,6 +331,7 @@ class EditorForm:
                 format_number(inner.value),
                 sign,
                 format_number(value),
+                chosen=choices_in(feature, SCALES.get(feature.kind, ()), self.bench.table),
             )
         else:
             is_word = isinstance(clause, Words)

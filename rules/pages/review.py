@@ -13,6 +13,7 @@ from core.errors import Refusal
 from core.forms import SignedInRequest, cleaned
 from rules.editing import change_rule, differences, version_numbered
 from rules.insight.advice import advise
+from rules.language.structure import looks_ahead
 from rules.models import RuleSet, Status, Version
 from rules.pages.editor import Editor
 from rules.pages.presenters import Review, rule_set_for
@@ -87,7 +88,10 @@ def suggest(request: SignedInRequest, pk: int) -> HttpResponse:
         others = [e for e in editor.latest.entries.values() if e.is_active and e.key != editor.key]
         problem = Steering.of(rule_set).problem(rule_set.study, [entry.rule for entry in others])
         advice = advise(editor.rule, problem, editor.bench.scorer, editor.bench.speaker)
-        context |= {"suggestions": advice, "searched": not editor.rule.safety_net}
+        context |= {
+            "suggestions": advice,
+            "searched": not editor.rule.safety_net and not looks_ahead(editor.rule.clauses),
+        }
     return render(request, "rules/review/suggestions.html", context)
 
 

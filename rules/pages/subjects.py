@@ -1,11 +1,11 @@
-"""What the editor's picker offers: variables, groups of them, and earlier events."""
+"""What the editor's picker offers: variables, groups of them, scores, and earlier events."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 from core.errors import Refusal, nearest
 from patients.data import Type, VariableInfo, fold
-from patients.features import OVER_EVENTS, OVER_GROUP, Feature, Kind
+from patients.features import LOOKING_AHEAD, OVER_EVENTS, OVER_GROUP, SCALES, Feature, Kind
 from rules.workbench import Workbench
 
 KINDS = {
@@ -24,12 +24,18 @@ KINDS = {
     Kind.COUNT: "how many are",
     Kind.DAYS_SINCE_EVENT: "days since the last",
     Kind.EVENTS: "how many within",
+    Kind.MEWS: "total",
+    Kind.NEWS2: "total",
+    Kind.NEWS2_SINGLE: "highest single part",
+    Kind.COPD_ALL: "how many of all",
+    Kind.COPD_MAJOR: "how many major",
+    **{kind: f"definition {kind[-1]}, needs tomorrow" for kind in LOOKING_AHEAD},
 }
 
 
 @dataclass(frozen=True)
 class Subject:
-    """What a clause is about: a variable, a group of variables, or earlier events."""
+    """What a clause is about: a variable, a group of variables, a score, or earlier events."""
 
     label: str
     name: str
@@ -41,11 +47,18 @@ class Subject:
         return bool(self.info and self.info.type is not Type.NUMBER)
 
 
+SCORES = (
+    Subject("MEWS (standard score)", "", (Kind.MEWS,)),
+    Subject("NEWS2 (standard score)", "", (Kind.NEWS2, Kind.NEWS2_SINGLE)),
+    Subject("COPD symptoms (standard score)", "", (Kind.COPD_ALL, Kind.COPD_MAJOR, *LOOKING_AHEAD)),
+)
+
+
 class Subjects:
     def __init__(self, bench: Workbench) -> None:
         variables = sorted(bench.speaker.variables.values(), key=lambda info: info.title.lower())
         titles = Counter(info.title.lower() for info in variables)
-        history = tuple(kind for kind in KINDS if kind not in (*OVER_GROUP, *OVER_EVENTS))
+        history = tuple(kind for kind in KINDS if kind not in (*OVER_GROUP, *OVER_EVENTS, *SCALES))
         self.variables, self.groups = {}, {}
         for info in variables:
             label = f"{info.title} ({info.unit})" if info.unit else info.title
@@ -55,15 +68,17 @@ class Subjects:
             self.variables[info.name] = Subject(
                 label, info.name, history if is_series else (Kind.VALUE,), info
             )
-            if is_series and info.group:
+            if is_series and info.group and info.is_in_diary:
                 self.groups[info.group] = Subject(
                     f"All of the group {info.group}", info.group, OVER_GROUP
                 )
         self.events = Subject(f"Earlier {bench.words.event}s", "", OVER_EVENTS)
-        self.all = [*self.variables.values(), *self.groups.values(), self.events]
+        self.all = [*self.variables.values(), *self.groups.values(), *SCORES, self.events]
         self._by_label = {subject.label: subject for subject in self.all}
 
     def of(self, feature: Feature) -> Subject:
+        if feature.parts:
+            return next(score for score in SCORES if feature.kind in score.kinds)
         if feature.kind in OVER_EVENTS:
             return self.events
         return (self.groups if feature.kind in OVER_GROUP else self.variables)[feature.name]

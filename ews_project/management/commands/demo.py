@@ -53,6 +53,6 @@ class Command(Serve):
     def load_cohort(self) -> Cohort:
         self.stdout.write("Simulating 214 patients…")
         with tempfile.TemporaryDirectory() as folder:
-            write_folder(Path(folder))
+            write_folder(Path(folder), with_context=True)
             import_files(by=OPERATOR, name=COHORT, files=files_at([Path(folder)]), simulated=True)
         return Cohort.objects.get(name=COHORT)

@@ -24,6 +24,7 @@ from patients.table import Table
 from patients.vocabulary import Vocabulary
 from rules.evaluator import any_fires
 from rules.held_out import SCORED_ALL, has_held_out
+from rules.insight.scoring import fresh_figures
 from rules.language.checks import idle_clauses
 from rules.language.documents import Document, text_in
 from rules.language.printer import clause_text
@@ -79,7 +80,7 @@ class Command(BaseCommand):
                     ["patient", "time"],
                     zip(table.patients.index[table.patient[fired]], times, strict=True),
                 )
-        figures = Scorer(table, labels, miss_cost).figures(fired, intervals=True)
+        figures = fresh_figures(Scorer(table, labels, miss_cost), checked)
         words = Vocabulary(table.clock, event_types)
         result = figures.as_dict() | {"warnings": warnings, "simulated": cohort.simulated}
         question = f"{cohort}: {', '.join(event_types) or 'no events'} within {horizon}"
