@@ -1,6 +1,7 @@
 """The times of one import: dates in the order that its files prove, and counted days."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -36,6 +37,7 @@ class Calendar:
         # The columns that count from a day 0 that nobody named, and whether any has real dates.
         self.unanchored: list[Column] = []
         self._has_dates = False
+        self._context_files = {table.sheet.file for table in tables if table.all(Role.CONTEXT)}
 
     def note_starts(self, column: Column, ids: pd.Series) -> None:
         column = column.only(~is_blank(column.cells))
@@ -82,7 +84,9 @@ class Calendar:
         chosen = self.options.date_order
         order = chosen or (next(iter(proven)) if len(proven) == 1 else None)
         column = column.holding(_with_zone(column.cells, column.name))
-        times = read_times(column, self.clock, order, chosen=bool(chosen), is_end=is_end)
+        # Context may go by days where patients' readings need a clock time.
+        clock = replace(self.clock, step="1d") if column.file in self._context_files else self.clock
+        times = read_times(column, clock, order, chosen=bool(chosen), is_end=is_end)
         if not is_end:
             ahead = times["time"] > datetime.now(UTC) + pd.Timedelta(days=1)
             column.warn(ahead, lambda cell: f"“{cell}” lies in the future.", examples=1)

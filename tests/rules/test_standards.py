@@ -179,7 +179,8 @@ def test_variables_are_proposed_by_name_label_and_unit():
     ]
     table = Table(make_data(diary, variables=variables))
     assert rule_text(ready_rules("mews", table)[0]) == (
-        "if mews(respiration: `Resp Rate`, systolic: v1, consciousness: GCS < 15, 3d) >= 5 then visit"
+        "if mews(respiration: `Resp Rate`, systolic: v1, consciousness: GCS < 15, 3d) "
+        ">= 5 then visit"
     )
     with pytest.raises(Refusal, match="never alert without more of: systolic pressure, pulse"):
         ready_rules("mews", table, {"systolic": Choice()})
