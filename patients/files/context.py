@@ -13,7 +13,7 @@ from patients.clock import DAY, Duration
 from patients.data import CONTEXT, Type, VariableInfo, fold
 from patients.files import headings
 from patients.files.dating import Calendar, is_blank
-from patients.files.numbers import YES_NO, decimal_mark, looks_numeric
+from patients.files.numbers import decimal_mark, looks_numeric
 from patients.files.options import Role, in_words
 from patients.files.problems import Column, stop
 from patients.files.proposal import SAMPLE
@@ -23,6 +23,7 @@ from patients.files.times import looks_dated
 from patients.files.units import split_heading, standard
 from patients.files.values import numbers_in_unit, units_in_cells
 from patients.files.variables import LONGEST_NAME, RESERVED, Catalogue
+from patients.words import ANSWERS
 
 GROUP = "context"
 FILE = re.compile("[ck]ontext")
@@ -59,7 +60,7 @@ def context_table(sheet: Sheet, given: Mapping[str, Role]) -> Table | None:
             roles[key] = Role.IGNORE
         else:
             numbers, _ = units_in_cells(sheet[key], is_number=False)
-            share = _share(numbers, looks_numeric, lambda cell: fold(cell) in YES_NO)
+            share = _share(numbers, looks_numeric, lambda cell: fold(cell) in ANSWERS)
             roles[key] = Role.CONTEXT if share >= 0.5 else Role.IGNORE
     if Role.CONTEXT not in roles.values():
         stop(sheet.file, None, "Context needs a column of numbers beside its dates.")

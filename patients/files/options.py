@@ -42,7 +42,7 @@ ROLE_LABELS = {
     Role.CLOCK: "Time of day of the line",
     Role.READING: "Diary variable",
     Role.ATTRIBUTE: "Fixed fact about the patient",
-    Role.CONTEXT: "Context: a number for all patients",
+    Role.CONTEXT: "Context, for all patients",
     Role.VARIABLE: "Name of the line's variable",
     Role.VALUE: "Value of the line's variable",
     Role.UNIT: "Unit of the line's value",

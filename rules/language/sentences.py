@@ -89,7 +89,10 @@ class Speaker:
                 return f"At least {needed} of these: {'; '.join(members)}"
 
     def outline(self, clause: Clause) -> tuple[str, list[str]]:
-        """A line, and for a group its members to list below it."""
+        """A line, and for a group or a score its members to list below it."""
+        if isinstance(clause, Comparison) and (score := clause.feature).parts:
+            line = f"{self._score(score, clause.threshold)}, from these ({self.basis(score)}):"
+            return line, [self.part(part) for part in score.parts]
         if not isinstance(clause, Group):
             return self.clause(clause), []
         how_many = {len(clause.clauses): "All", 1: "Any one"}.get(
@@ -129,7 +132,7 @@ class Speaker:
         )
 
     def basis(self, score: Feature) -> str:
-        """Which variables a score reads, how old they may be, and what it lacks."""
+        """How old a score's readings may be, and what it lacks."""
         assert score.window
         is_carried = score.window > self.words.clock.length
         age = (
@@ -137,8 +140,9 @@ class Speaker:
             if is_carried
             else f"as reported that {self.words.row}"
         )
-        lacks = f"; a lower bound, without {', '.join(lacking(score))}" * bool(lacking(score))
-        return f"from {', '.join(map(self.part, score.parts))}, {age}{lacks}"
+        # A missing symptom can hide a bad day before, and so make an onset.
+        bound = "" if score.kind in LOOKING_AHEAD else "a lower bound, "
+        return age + f"; {bound}without {', '.join(lacking(score))}" * bool(lacking(score))
 
     def part(self, part: Part) -> str:
         title, role = self.title(part.variable), PARTS[part.role].lower()
@@ -163,14 +167,19 @@ class Speaker:
     def amount(self, feature: Feature, threshold: Threshold) -> str:
         return AMOUNTS[threshold.operator].format(self.quantity(feature, threshold.value))
 
+    def _score(self, score: Feature, threshold: Threshold) -> str:
+        if score.kind not in LOOKING_AHEAD:
+            return f"{self.feature(score)} is {self.amount(score, threshold)}"
+        is_met = threshold in (Threshold(">=", 1), Threshold(">", 0))
+        state = "met" if is_met else self.amount(score, threshold)
+        return f"{self.feature(score)} is {state}, which only tomorrow's diary can tell"
+
     def _comparison(self, feature: Feature, threshold: Threshold) -> str:
         name, info = self.title(feature.name), self.variables.get(feature.name)
         sign, value = threshold.operator, threshold.value
         if feature.parts:
-            is_met = feature.kind in LOOKING_AHEAD and (sign, value) in ((">=", 1), (">", 0))
-            state = "met" if is_met else self.amount(feature, threshold)
-            ahead = ", which only tomorrow's diary can tell" * (feature.kind in LOOKING_AHEAD)
-            return f"{self.feature(feature)} is {state}{ahead} ({self.basis(feature)})"
+            parts = ", ".join(map(self.part, feature.parts))
+            return f"{self._score(feature, threshold)} (from {parts}, {self.basis(feature)})"
         falls, rises = sign in MIRRORED and value < 0, sign in MIRRORED.values() and value > 0
         if feature.kind in (Kind.CHANGE, Kind.SLOPE) and (falls or rises):
             size = self.amount(feature, Threshold(MIRRORED.get(sign, sign), abs(value)))

@@ -14,7 +14,7 @@ def test_from_the_study_to_a_score_whose_parts_are_changed_in_the_editor(browser
     page.get_by_role("link", name="Standard scores").click()
     page.get_by_label("Pulse").select_option("wellbeing")
     page.get_by_label("Carry a reading").press("Enter")
-    expect(page.get_by_role("heading", level=1)).to_contain_text("MEWS costs least")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("No standard score does better")
     assert_usable(page)
 
     page.get_by_role("button", name="Make a draft of MEWS").click()
@@ -24,7 +24,9 @@ def test_from_the_study_to_a_score_whose_parts_are_changed_in_the_editor(browser
     expect(answer).to_contain_text("Catches")
     page.get_by_text("Which variable is which part").click()
     page.get_by_label("Pulse").select_option("")
-    expect(page.locator("#outcome")).to_contain_text("without respiratory rate, systolic pressure, pulse")
+    expect(page.locator("#outcome")).to_contain_text(
+        "without respiratory rate, systolic pressure, pulse"
+    )
     assert_usable(page)
     page.get_by_role("button", name="Save and accept").click()
-    expect(page.get_by_role("article")).to_contain_text("MEWS is 2 or more (from Temperature, as last")
+    expect(page.get_by_role("article")).to_contain_text("MEWS is 2 or more")

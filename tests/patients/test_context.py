@@ -14,6 +14,7 @@ from patients.loading import load_cohort
 from patients.models import Cohort, Import
 from patients.table import Table
 from patients.undoing import undo_import
+from rules.editing import write_rule_set
 from rules.language.parser import parse_rule
 from tests.cohorts import make_files
 
@@ -90,7 +91,7 @@ def test_a_week_is_known_on_its_last_day_and_holds_for_seven(context):
 
 
 def test_any_file_is_context_once_a_column_has_that_role():
-    context = "day,station,x,y\n2024-03-01,North,1,2\n"
+    context = "day,station,x,y\n2024-03-01,N,1,2\n"
     table = table_of(context, [0], name="weather.csv", columns={"x": "context"})
     assert (seen(table), seen(table, "y")) == ([[1]], [[2]])
     assert "station" not in table.variables
@@ -149,3 +150,18 @@ def test_a_diary_cannot_take_the_name_and_the_pages_show_it(cohort, member, page
     client = pages(member("scientist"))
     assert "1 variable of context" in client.get("/cohorts/ward/variables/").text
     assert "9,000" in client.get("/cohorts/ward/quality/").text
+
+
+def test_a_rule_on_context_is_edited_and_shown_on_a_patient(cohort, reviewer, pages):
+    send("date,x\n2024-03-01,1\n2024-03-02,5\n")
+    study = create_study(by=OPERATOR, cohort=cohort, holdout=0)
+    rules = "if max(x, 2d) >= 5 then call\nif news2(temperature: temperature, 1d) >= 1 then call"
+    here, client = (
+        write_rule_set(by=reviewer, study=study, rules=rules).get_absolute_url(),
+        pages(reviewer),
+    )
+    assert (
+        "X at its highest in 2 days"
+        in client.post(f"{here}edit/", {"do": "open", "key": 1, "version": 1}).text
+    )
+    assert "Temperature 38.5 °C gives 1" in client.get(f"{here}patient/?patient=P00").text

@@ -7,10 +7,13 @@ from django.core.management import call_command
 from core.errors import Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
+from patients.clock import Clock
 from patients.curating import describe_variable
+from patients.exporting import as_csv
 from patients.features import feature_values
-from patients.files.folder import read_folder
+from patients.files.folder import Options, Stored, Submission, read_folder
 from patients.importing import import_files
+from patients.simulator.lungs import simulate_lungs
 from patients.table import Table
 from patients.vocabulary import Vocabulary
 from rules import tasks
@@ -258,3 +261,9 @@ def test_a_released_score_keeps_its_variables_whatever_is_imported(cohort):
     assert "pulse: hr" in rule_set.latest().rules[0]["text"]
     with pytest.raises(Refusal, match="would alter the released rules"):
         describe_variable(by=OPERATOR, variable=cohort.variables.get(name="temperature"), unit="°F")
+
+
+def test_the_lung_demo_has_every_part_of_every_score():
+    files = [(f"{name}.csv", as_csv(table)) for name, table in simulate_lungs().items()]
+    found = standard_scores(Table(Submission(files, Clock(), Options(), Stored()).data))
+    assert [(each.missing, each.fires.any()) for each in found] == [((), True)] * 7

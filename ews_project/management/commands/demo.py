@@ -4,18 +4,21 @@ from pathlib import Path
 from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
+from evaluation.actions import create_study
 from ews_project.demo_ward import bring_alerts, release_rules
 from ews_project.management.commands.serve import Command as Serve
+from patients.exporting import as_csv
 from patients.files.folder import files_at
 from patients.importing import import_files
 from patients.members import enrol_user
 from patients.models import Cohort
 from patients.simulator import write_folder
+from patients.simulator.lungs import simulate_lungs
 from rules.baseline import create_baseline
 from rules.models import RuleSet, State
 from rules.tasks import learn_now
 
-COHORT = "demo"
+COHORT, LUNGS = "demo", "demo-lungs"
 # Nobody approves their own rules, so there are two reviewers.
 USERS = {f"demo-{role}": role for role in Role} | {"demo-approver": Role.REVIEWER}
 
@@ -24,16 +27,17 @@ class Command(Serve):
     help = "Load a simulated cohort, learn and release rules, and serve it with sign-ins."
 
     def prepare(self) -> None:
+        if real := Cohort.objects.filter(name__in=(COHORT, LUNGS), simulated=False).first():
+            raise Refusal(f"A cohort called {real} holds real data here. Use another EWS_DATA_DIR.")
         cohort = Cohort.objects.filter(name=COHORT).first() or self.load_cohort()
-        if not cohort.simulated:
-            raise Refusal("A cohort called demo holds real data here. Use another EWS_DATA_DIR.")
+        lungs = Cohort.objects.filter(name=LUNGS).first() or self.load_lungs()
         sign_ins = ["\nSign-ins for the simulated cohort, new at each start:"]
         for name, role in USERS.items():
             access = enrol_user(
                 by=OPERATOR,
                 name=name,
                 role=role,
-                cohorts=[cohort],
+                cohorts=[cohort, lungs],
                 token=role in (Role.SCIENTIST, Role.DEVICE),
                 renew=True,
             )
@@ -47,6 +51,8 @@ class Command(Serve):
             study = cohort.studies.latest("pk")
             create_baseline(by=OPERATOR, study=study)
             learn_now(by=OPERATOR, study=study)
+        if not lungs.studies.exists():
+            create_study(by=OPERATOR, cohort=lungs)
         bring_alerts(cohort, device=users["demo-device"])
         self.stdout.write("\n".join([*sign_ins, "\n"]))
 
@@ -56,3 +62,9 @@ class Command(Serve):
             write_folder(Path(folder), with_context=True)
             import_files(by=OPERATOR, name=COHORT, files=files_at([Path(folder)]), simulated=True)
         return Cohort.objects.get(name=COHORT)
+
+    def load_lungs(self) -> Cohort:
+        """The cancer diaries record too little for the standard scores to show anything."""
+        files = [(f"{name}.csv", as_csv(table)) for name, table in simulate_lungs().items()]
+        import_files(by=OPERATOR, name=LUNGS, files=files, simulated=True)
+        return Cohort.objects.get(name=LUNGS)
