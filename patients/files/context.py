@@ -39,11 +39,7 @@ def context_table(sheet: Sheet, given: Mapping[str, Role]) -> Table | None:
     )
     if Role.CONTEXT not in given.values() and (has_patient or not FILE.search(fold(sheet.title))):
         return None
-    # The page sends back what was proposed for a diary, beside the one role that was changed.
-    roles = {
-        key: Role.CONTEXT if role in (Role.READING, Role.ATTRIBUTE) else role
-        for key, role in given.items()
-    }
+    roles = dict(given)
     free = [key for key in sheet.columns if key not in roles]
     if Role.TIME not in roles.values():
         dated = [key for key in free if _share(sheet[key], looks_dated, WEEK.fullmatch) > 0.5]
