@@ -54,7 +54,8 @@ class Bands:
         """Halves round up, as on a paper chart."""
         scale = 10**self.decimals
         rounded = np.floor((values * scale).round(6) + 0.5)
-        return np.array(self.points)[(np.array(self.tops) * scale).round().searchsorted(rounded)]
+        band = (np.array(self.tops) * scale).round().searchsorted(rounded)
+        return np.asarray(np.array(self.points)[band])
 
 
 @dataclass(frozen=True)

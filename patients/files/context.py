@@ -162,9 +162,11 @@ def _as_dates(times: pd.DataFrame, info: VariableInfo, calendar: Calendar) -> pd
 
 def _period(local: pd.Series, timed: pd.Series, says_week: bool) -> str:
     gaps = np.diff(np.unique(local.to_numpy("datetime64[D]"))).astype(int)
-    if (gaps % 7 == 0).all() and (7 in gaps or says_week):
+    # A weekly report may come a day early or late, or miss a week.
+    shortest = gaps.min() if len(gaps) else 7 * says_week
+    if 5 <= shortest <= 8 or (says_week and shortest > 8):
         return "7d"
-    if len(gaps) and 28 <= gaps.min() <= 31:
+    if 26 <= shortest <= 31:
         return "31d"
     return "1h" if timed.any() else "1d"
 
@@ -180,4 +182,4 @@ def _sunday(cell: str) -> str:
 def _share(column: Column, *tests: Callable[[str], object]) -> float:
     """Of its first cells that hold something, those that pass one of the tests."""
     cells = column.cells[~is_blank(column.cells)].head(SAMPLE)
-    return float(np.mean([any(test(cell) for test in tests) for cell in cells] or [1]))
+    return float(np.mean([any(test(cell) for test in tests) for cell in cells] or [True]))

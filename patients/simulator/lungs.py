@@ -30,7 +30,8 @@ def simulate_lungs(seed: int = 0) -> dict[str, pd.DataFrame]:
     def personal(sd: float) -> np.ndarray:
         return rng.normal(0, sd, (PATIENTS, 1))
 
-    values, variables = {}, []
+    values: dict[str, np.ndarray] = {}
+    variables: list[dict[str, object]] = []
     for name, (unit, usual, among_patients, among_days, effect) in VITAL_SIGNS.items():
         level = usual + personal(among_patients) + effect * (1 + personal(0.4)) * flare
         reading = rng.normal(level, among_days).round(1 if name == "temperature" else 0)

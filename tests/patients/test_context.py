@@ -90,6 +90,15 @@ def test_a_week_is_known_on_its_last_day_and_holds_for_seven(context):
     ]
 
 
+@pytest.mark.parametrize(
+    ("dates", "period"),
+    [("03-07 03-15 03-21", "7d"), ("01-01 02-01 03-01", "31d"), ("03-01 03-08 03-09", "1d")],
+)
+def test_the_spacing_of_the_dates_gives_the_period(dates, period):
+    context = "published,x\n" + "".join(f"2024-{date},1\n" for date in dates.split())
+    assert table_of(context, [0]).variables["x"].period == period
+
+
 def test_any_file_is_context_once_a_column_has_that_role():
     context = "day,station,x,y\n2024-03-01,N,1,2\n"
     table = table_of(context, [0], name="weather.csv", columns={"x": "context"})
