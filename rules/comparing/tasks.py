@@ -86,6 +86,8 @@ def _job(by: Actor, study: Study, options: Options, rule_set: int | None) -> Job
     else:
         if not (reviewed := RuleSet.objects.filter(pk=rule_set, study=study).first()):
             raise Refusal(f"This study has no rule set {rule_set}.")
+        if reviewed.latest().looks_ahead:
+            raise Refusal("These rules need tomorrow's diary, so no model can be fairly compared.")
         if options.grid or options.repeats > 1:
             raise Refusal("A rule set meets the held-out patients once: no repeats, and no grid.")
         refuse_if_unfit(opened.held_out, opened.development.patients)

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 
 from core.errors import Conflict, Refusal
 from core.rights import OPERATOR
@@ -174,3 +175,11 @@ def test_a_rule_on_context_is_edited_and_shown_on_a_patient(cohort, reviewer, pa
         in client.post(f"{here}edit/", {"do": "open", "key": 1, "version": 1}).text
     )
     assert "Temperature 38.5 °C gives 1" in client.get(f"{here}patient/?patient=P00").text
+
+
+def test_context_comes_by_api(cohort, member, api):
+    file = SimpleUploadedFile("context.csv", f"date,x\n{WEEKS}".encode())
+    answer = api(member("scientist")).post(
+        "/api/v1/cohorts/ward/imports/", {"files": [file]}, format="multipart"
+    )
+    assert answer.json()["context_values"] == 2

@@ -17,6 +17,8 @@ from patients.simulator.lungs import simulate_lungs
 from patients.table import Table
 from patients.vocabulary import Vocabulary
 from rules import tasks
+from rules.comparing import options as comparing
+from rules.comparing.tasks import start_comparison
 from rules.editing import add_rules, copy_rule_set, write_rule_set
 from rules.held_out import check_held_out
 from rules.insight.cases import clause_values
@@ -247,6 +249,8 @@ def test_what_needs_tomorrow_is_never_submitted_or_learned_from(study, draft, re
         check_held_out(by=reviewer, rule_set=rule_set)
         with pytest.raises(Refusal, match="needs tomorrow's diary"):
             move(by=reviewer, rule_set=rule_set, to=State.SUBMITTED, reason="Please.")
+    with pytest.raises(Refusal, match="need tomorrow's diary"):
+        start_comparison(by=reviewer, study=study, options=comparing.Options(), rule_set=ready.pk)
     with pytest.raises(Refusal, match="cannot be a safety net"):
         parse_rule(f"safety_net {AHEAD}")
     assert len(rules_to_keep(study, draft)) == 2
