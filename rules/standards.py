@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from patients.files.units import split_heading, standard
 from patients.scores import BETWEEN_SCALES, PARTS, SYMPTOMS, UNITS
 from patients.table import Table
 from rules.evaluator import any_fires
-from rules.language.checks import check_answers, check_part, check_rule, variable_named
+from rules.language.checks import check_answers, check_feature, check_part, variable_named
 from rules.language.parser import SIGNS, make_feature
 from rules.language.structure import Comparison, Consequence, Level, Rule
 
@@ -162,9 +162,9 @@ def ready_rules(
     for trigger in DEFINITIONS[name].triggers:
         feature = score_feature(trigger.kind, table, chosen, limit)
         clause = Comparison(feature, Threshold(">=", trigger.least))
-        rule = check_rule(Rule((clause,), Consequence(trigger.level)), table)
         if highest_score(feature) >= trigger.least:
-            rules.append(rule)
+            checked = replace(clause, feature=check_feature(feature, table))
+            rules.append(Rule((checked,), Consequence(trigger.level)))
         elif not rules:
             raise Refusal(f"It could never alert without more of: {', '.join(lacking(feature))}.")
     return rules
