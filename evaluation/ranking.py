@@ -1,6 +1,7 @@
 """How well a risk for each row puts the positive rows first."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class Ranking:
             for rows in (self.positive, ~self.positive)
         )
         self._once = np.ones((len(drawn), 1))
-        batches = [self._once, *np.hsplit(drawn, drawn.shape[1] // RESAMPLES_AT_ONCE)]
+        batches: list[Any] = [self._once, *np.hsplit(drawn, drawn.shape[1] // RESAMPLES_AT_ONCE)]
         self.auroc, self.auprc, self.fpr_at_80 = np.hstack([self._figures(b) for b in batches])
 
     def curve(self) -> list[CurvePoint]:

@@ -139,6 +139,7 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "AlertState": "alerts.models.Alert.State",
         "AlertOutcome": "alerts.models.Outcome",
+        "ComparedModel": "rules.api.comparisons.MODEL_NAMES",
         "Consequence": "alerts.api.serializers.LEVELS",
         "RuleSetState": "rules.models.State",
         "JobStatus": "core.models.Job.Status",

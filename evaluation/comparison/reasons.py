@@ -71,7 +71,7 @@ def importances(fits: list[tuple[Fitted, Mask]], labels: Labels, seed: int) -> l
         counts += np.bincount(kind, minlength=2)
         for source, part in parts.part.items():
             totals[source] += np.bincount(kind, part, minlength=2)
-            for row in np.flatnonzero(kind & (part > 0)):
+            for row in np.flatnonzero(kind & (part > 0)).tolist():
                 leaders[source][parts.leading(source, row)] += part[row]
     found = [
         Importance(source, float(np.diff(totals[source] / counts)[0]), each.most_common(1)[0][0])

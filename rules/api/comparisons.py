@@ -19,12 +19,13 @@ from rules.comparing import tasks
 from rules.comparing.options import MOST_REPEATS, Options
 from rules.comparing.results import Comparison, ExplainedPatient
 
+MODEL_NAMES = list(MODELS)
 ComparisonJob = job_giving(Comparison)
 
 
 class Compare(Body):
     models = serializers.ListField(
-        child=serializers.ChoiceField(list(MODELS)),
+        child=serializers.ChoiceField(MODEL_NAMES),
         required=False,
         help_text="By default all. The first also tests the groups and fills the grid.",
     )
@@ -49,7 +50,7 @@ class Compare(Body):
 
 class ExplainRisk(Body):
     patient = serializers.CharField(help_text="The clinic's id of a development patient.")
-    model = serializers.ChoiceField(list(MODELS), required=False, help_text="By default the best.")
+    model = serializers.ChoiceField(MODEL_NAMES, required=False, help_text="By default the best.")
 
 
 class StudyComparisons(CohortViewSet):

@@ -21,7 +21,8 @@ class Command(BaseCommand):
     def add_arguments(self, parser: argparse.ArgumentParser) -> None:
         add_question(parser)
         add_study(parser)
-        add, several = parser.add_argument, {"action": "append", "default": []}
+        add = parser.add_argument
+        several: dict[str, Any] = {"action": "append", "default": []}
         add("--model", choices=MODELS, help="can be repeated; default: all", **several)
         add("--repeats", type=int, default=1, help="with other folds each time; default: 1")
         add("--several-outcomes", action="store_true", help="for the neural network")
