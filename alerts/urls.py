@@ -1,6 +1,6 @@
 from django.urls import path
 
-from alerts.pages import cohorts, records, worklist
+from alerts.pages import cohorts, questions, records, worklist
 
 urlpatterns = [
     path("", worklist.home, name="home"),
@@ -12,6 +12,9 @@ urlpatterns = [
     path("cohorts/<cohort:name>/releases/", cohorts.releases, name="releases"),
     path("cohorts/<cohort:name>/alert-settings/", cohorts.alert_settings, name="alert-settings"),
     path("cohorts/<cohort:name>/export-alerts/", cohorts.export, name="export-alerts"),
+    path("cohorts/<cohort:name>/questions/", questions.overview, name="questions"),
+    path("questionnaires/<int:pk>/", questions.questionnaire, name="questionnaire"),
+    path("jobs/<int:pk>/questions/", questions.job, name="questions-job"),
     path("rule-sets/<int:pk>/performance/", cohorts.performance, name="performance"),
     path("targets/<int:pk>/", cohorts.target, name="target"),
 ]

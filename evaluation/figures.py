@@ -248,6 +248,17 @@ class Scorer:
         return np.bincount(patient, minlength=len(self.patients))[self.patients]
 
 
+def ratio_interval(parts: Floats, wholes: Floats) -> Interval | None:
+    """Of the ratio of two totals, given by patient."""
+    resamples = _resamples(len(wholes))
+    return _interval(parts @ resamples, wholes @ resamples)
+
+
+def share_interval(parts: Floats, wholes: Floats) -> Interval | None:
+    interval = ratio_interval(parts, wholes)
+    return interval and _widened(interval, wholes.astype(np.int64))
+
+
 @lru_cache(maxsize=16)
 def _resamples(count: int) -> NDArray[np.float32]:
     """How often each patient is drawn in each resample. Fixed, so that intervals do not jitter."""

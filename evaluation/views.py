@@ -47,14 +47,19 @@ def export(request: SignedInRequest, pk: int) -> FileResponse:
     return download(f"study-{pk}.{ending}", data)
 
 
-def unfinished(request: SignedInRequest, job: Job, study: Study, doing: str) -> HttpResponse | None:
-    """What a job's page answers until it can show the result. A POST cancels the job."""
+def unfinished(
+    request: SignedInRequest, job: Job, study: Study | None, doing: str, **more: str
+) -> HttpResponse | None:
+    """What a job's page answers until it can show the result. A POST cancels the job.
+
+    A job of no study names the page that it came from: `origin` and `origin_url`.
+    """
     if request.method == "POST":
         with showing_refusal(request):
             cancel_job(by=request.user, job=job)
         return redirect(request.path)
     if not job.result:
-        context = {"cohort": job.cohort, "study": study, "job": job, "doing": doing}
+        context = {"cohort": job.cohort, "study": study, "job": job, "doing": doing, **more}
         return render(request, "evaluation/job.html", context)
     # A reload that redirects keeps the Back button useful.
     return HttpResponseClientRefresh() if "HX-Request" in request.headers else None

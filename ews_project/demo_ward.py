@@ -9,12 +9,14 @@ from django.utils import timezone
 
 from alerts.intake import post_entries
 from alerts.models import Alert
+from alerts.tasks import start_fitting
 from core.models import User
 from core.rights import OPERATOR
 from evaluation.actions import create_study
 from patients.importing import import_files
 from patients.loading import load_cohort
 from patients.models import Cohort
+from patients.questionnaires.set_up import SetUp
 from rules.editing import write_rule_set
 from rules.held_out import check_held_out
 from rules.models import State
@@ -59,6 +61,13 @@ def release_rules(cohort: Cohort, author: User, approver: User) -> None:
     move(by=author, rule_set=rules, to=State.SUBMITTED, reason=reason)
     move(by=approver, rule_set=rules, to=State.APPROVED)
     move(by=approver, rule_set=rules, to=State.LIVE)
+
+
+def choose_questions(cohort: Cohort) -> None:
+    """By the worker, once it has started."""
+    if not cohort.questionnaires.exists():
+        set_up = SetUp(attributes=["age", "sex", "therapy", "tumour"])
+        start_fitting(by=OPERATOR, cohort=cohort, set_up=set_up, use=True)
 
 
 @transaction.atomic

@@ -8,6 +8,7 @@ from rest_framework.routers import SimpleRouter
 
 from alerts.api.alerts import Alerts
 from alerts.api.cohorts import LiveCohorts, ReleasedRuleSets, Targets
+from alerts.api.questions import CohortQuestions, Questionnaires
 from alerts.api.records import PatientRecords
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
@@ -30,6 +31,8 @@ api.register("cohorts", LiveCohorts, "api-live-cohort")
 api.register("patients", PatientRecords, "api-patient-records")
 api.register("rule-sets", ReleasedRuleSets, "api-released")
 api.register("alerts", Alerts, "api-alert")
+api.register("cohorts", CohortQuestions, "api-questions")
+api.register("questionnaires", Questionnaires, "api-questionnaire")
 api.register("targets", Targets, "api-target")
 
 urlpatterns = [

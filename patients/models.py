@@ -16,6 +16,7 @@ from django.urls import reverse
 
 from core.errors import Refusal
 from core.models import Authored, InCohort, Job, User
+from core.rights import Right
 from patients.clock import STEPS, Clock
 from patients.data import Type, VariableInfo, with_unit
 from patients.files.variables import CHOICES, LONGEST_NAME
@@ -142,6 +143,32 @@ class UploadedFile(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class Questionnaire(InCohort, Authored):
+    """A fitted set-up for choosing questions. It holds figures of groups, and none of a patient."""
+
+    right_to_read = Right.STUDY
+
+    cohort = models.ForeignKey(Cohort, models.CASCADE, related_name="questionnaires")
+    set_up = models.JSONField()
+    fit = models.JSONField()
+    replay = models.JSONField(null=True, help_text="Null with too few patients.")
+    in_use = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["-pk"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["cohort"], condition=models.Q(in_use=True), name="one_questionnaire_in_use"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Set-up {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("questionnaire", args=[self.pk])
 
 
 class Variable(InCohort):

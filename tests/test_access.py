@@ -71,7 +71,10 @@ def test_a_member_of_another_cohort_reaches_and_sees_nothing(routes, pages, role
 @pytest.mark.parametrize(
     ("role", "closed"),
     [
-        ("device", r"/(cohorts|patients|studies|rule-sets|jobs)/(?!.*(entries|bundles)/$)"),
+        (
+            "device",
+            r"/(cohorts|patients|studies|rule-sets|jobs)/(?!.*(entries|bundles|next-questions)/$)",
+        ),
         ("nurse", r"/(studies|rule-sets|jobs|import)/"),
     ],
 )

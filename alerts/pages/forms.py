@@ -1,11 +1,15 @@
+from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from django import forms
 
 from alerts.models import LONGEST_NOTE, NURSE_OUTCOMES, Policy, Target
+from alerts.questions import NextQuestion
 from patients.data import Type, VariableInfo
 from patients.files.variables import LONGEST_NAME
+from patients.questionnaires.catalogue import has_scale
 
 FURTHER_READINGS = 3
 
@@ -61,25 +65,40 @@ class CloseForm(forms.Form):
 
 
 class EntryForm(forms.Form):
-    """A field for each variable that the live rules need, and a few lines for any other."""
+    """The patient's next questions, the `wanted` variables, and a few lines for any other."""
 
     time = time_field("Taken at", help_text="Left as it is, it means the moment you save.")
     opened = forms.DateTimeField(widget=forms.HiddenInput, required=False)
 
     def __init__(
-        self, variables: Mapping[str, VariableInfo], wanted: list[str], **options: Any
+        self,
+        variables: Mapping[str, VariableInfo],
+        questions: list[NextQuestion],
+        wanted: list[str],
+        **options: Any,
     ) -> None:
         super().__init__(**options)
         diary = sorted((v for v in variables.values() if not v.is_attribute), key=lambda v: v.title)
-        self.named = {f"value-{info.id}": info for info in diary if info.name in wanted}
+        self.questions = questions
+        self.asked = {part.variable: part for question in questions for part in question.parts}
+        self.keys = {info.name: f"value-{info.id}" for info in diary}
+        # The questions may have changed since the form was opened, and what was typed must count.
+        self.named = {
+            key: info
+            for info in diary
+            if self.data.get(key := self.keys[info.name]) or info.name in (*wanted, *self.asked)
+        }
         for key, info in self.named.items():
+            part = self.asked.get(info.name)
             self.fields[key] = forms.CharField(
-                label=_label(info),
+                label=_label(replace(info, min=part.min, max=part.max) if part else info),
                 required=False,
                 widget=forms.TextInput(
                     {"inputmode": "decimal"} if info.type is Type.NUMBER else {}
                 ),
             )
+        for question in questions:
+            self.fields[self.keys[question.parts[0].variable]].help_text = question.why
         choices = [("", "Something else…"), *((info.name, _label(info)) for info in diary)]
         for n in range(1, FURTHER_READINGS + 1):
             self.fields[f"variable-{n}"] = forms.ChoiceField(
@@ -91,8 +110,14 @@ class EntryForm(forms.Form):
                 required=False, widget=forms.TextInput({"aria-label": f"Further value {n}"})
             )
 
-    def usual(self) -> list[forms.BoundField]:
-        return [self[key] for key in self.named]
+    def by_area(self) -> list[tuple[str, list[forms.BoundField]]]:
+        areas: dict[str, list[forms.BoundField]] = defaultdict(list)
+        for question in self.questions:
+            areas[question.area] += [self[self.keys[part.variable]] for part in question.parts]
+        return list(areas.items())
+
+    def unasked(self) -> list[forms.BoundField]:
+        return [self[key] for key, info in self.named.items() if info.name not in self.asked]
 
     def further(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
         numbers = range(1, FURTHER_READINGS + 1)
@@ -147,6 +172,5 @@ class TargetForm(forms.ModelForm):  # type: ignore[type-arg]
 
 
 def _label(info: VariableInfo) -> str:
-    is_scale = info.unit in ("", "points") and info.min is not None and info.max is not None
-    unit = f"{info.min:g} to {info.max:g}" if is_scale else info.unit
+    unit = f"{info.min:g} to {info.max:g}" if has_scale(info) else info.unit
     return f"{info.title} ({unit})" if unit else info.title

@@ -15,6 +15,7 @@ from alerts.episodes import lock_patients
 from alerts.intake import post_entries
 from alerts.models import Alert, Finding
 from alerts.pages.forms import CorrectionForm, EntryForm, EventForm
+from alerts.questions import next_questions
 from alerts.releases import released_versions
 from alerts.wording import level_name
 from alerts.worklist import variables_of
@@ -56,6 +57,7 @@ def enter(request: SignedInRequest, pk: int) -> HttpResponse:
     now = timezone.now().astimezone(ZoneInfo(cohort.time_zone))
     entry = EntryForm(
         variables,
+        next_questions(cohort, patient.code, variables).questions,
         variables_of(rules, variables),
         data=request.POST if step == "enter" else None,
         initial={"time": now.strftime(CLOCK_TIME), "opened": now.isoformat()},

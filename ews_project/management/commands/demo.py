@@ -4,7 +4,7 @@ from pathlib import Path
 from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
-from ews_project.demo_ward import bring_alerts, release_rules
+from ews_project.demo_ward import bring_alerts, choose_questions, release_rules
 from ews_project.management.commands.serve import Command as Serve
 from patients.files.folder import files_at
 from patients.importing import import_files
@@ -47,6 +47,7 @@ class Command(Serve):
             study = cohort.studies.latest("pk")
             create_baseline(by=OPERATOR, study=study)
             learn_now(by=OPERATOR, study=study)
+        choose_questions(cohort)
         bring_alerts(cohort, device=users["demo-device"])
         self.stdout.write("\n".join([*sign_ins, "\n"]))
 
