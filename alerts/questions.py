@@ -13,7 +13,7 @@ from core.formats import counted
 from core.models import User, audit
 from core.rights import Right, require
 from patients.data import VariableInfo, name_key
-from patients.loading import load_cohort, load_variables
+from patients.loading import load_cohort
 from patients.models import Cohort
 from patients.questionnaires.answers import Answers
 from patients.questionnaires.catalogue import Question, questions_of
@@ -104,7 +104,7 @@ def read_next_questions(*, by: User, cohort: Cohort, code: str) -> NextQuestions
     """An unknown id gets a new patient's questions, since its first entry will enrol it."""
     may_read = by.may["READ_PATIENTS"]
     require(by, Right.READ_PATIENTS if may_read else Right.POST_ENTRIES, cohort.pk)
-    found = next_questions(cohort, code, load_variables(cohort))
+    found = next_questions(cohort, code)
     if not may_read:
         return _without_health_data(found)
     if patient := cohort.patients.filter(code=code).first():
@@ -112,17 +112,15 @@ def read_next_questions(*, by: User, cohort: Cohort, code: str) -> NextQuestions
     return found
 
 
-def next_questions(
-    cohort: Cohort, code: str, variables: Mapping[str, VariableInfo]
-) -> NextQuestions:
+def next_questions(cohort: Cohort, code: str) -> NextQuestions:
+    data = load_cohort(cohort, cohort.patients.filter(code=code)).only([code])
+    data, variables = replace(data, patients=data.patients.reindex([code])), data.variables
     stored = cohort.questionnaires.filter(in_use=True).values_list("set_up", "fit").first()
     set_up, fit = (SetUp(**stored[0]), Fit.from_dict(stored[1])) if stored else (SetUp(), Fit())
     questions = questions_of(variables)
     needs = needs_of_rules(cohort, variables) | _waiting_tests(cohort, code, variables)
     required = required_among(questions, needs)
 
-    data = load_cohort(cohort, cohort.patients.filter(code=code))
-    data = replace(data, variables=variables, patients=data.patients.reindex([code]))
     scored = set_up.scored(questions)
     answers = Answers.of(data, scored, set_up)
     today = float(cohort.clock.steps_of([timezone.now()])[0] * cohort.clock.length.days)

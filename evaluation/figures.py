@@ -257,8 +257,8 @@ class Scorer:
 
 def ratio_interval(parts: Floats, wholes: Floats) -> Interval | None:
     """Of the ratio of two totals, given by patient."""
-    resamples = _resamples(len(wholes))
-    return _interval(parts @ resamples, wholes @ resamples)
+    drawn = resamples(len(wholes))
+    return _interval(parts @ drawn, wholes @ drawn)
 
 
 def share_interval(parts: Floats, wholes: Floats) -> Interval | None:

@@ -57,7 +57,7 @@ def enter(request: SignedInRequest, pk: int) -> HttpResponse:
     now = timezone.now().astimezone(ZoneInfo(cohort.time_zone))
     entry = EntryForm(
         variables,
-        next_questions(cohort, patient.code, variables).questions,
+        next_questions(cohort, patient.code).questions,
         variables_of(rules, variables),
         data=request.POST if step == "enter" else None,
         initial={"time": now.strftime(CLOCK_TIME), "opened": now.isoformat()},

@@ -52,7 +52,7 @@ def questions_of(variables: Mapping[str, VariableInfo]) -> list[Question]:
     questions = []
     symptoms: dict[tuple[str, str], list[tuple[int, VariableInfo]]] = defaultdict(list)
     for info in variables.values():
-        if info.is_attribute:
+        if not info.is_in_diary:
             continue
         stem, _, ending = name_key(info.name).rpartition("_")
         item = PRO_CTCAE.fullmatch(name_key(info.name))
@@ -87,4 +87,4 @@ def _area(info: VariableInfo) -> str:
 def _shared_title(parts: tuple[VariableInfo, ...]) -> str:
     columns = zip(*(part.title.split() for part in parts), strict=False)
     shared = takewhile(lambda words: len(set(words)) == 1, columns)
-    return " ".join(words[0] for words in shared).rstrip(" :,-–")
+    return re.split(r":| [-–] ", " ".join(words[0] for words in shared))[0].rstrip(" ,-–")

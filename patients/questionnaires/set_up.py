@@ -84,7 +84,7 @@ def attributes_in(variables: Mapping[str, VariableInfo]) -> list[str]:
 
 def counters_in(variables: Mapping[str, VariableInfo]) -> list[str]:
     """Not attributes: they have no dates, so a replay would know the last cycle from the start."""
-    return [v.name for v in variables.values() if not v.is_attribute and v.type is Type.NUMBER]
+    return [v.name for v in variables.values() if v.is_in_diary and v.type is Type.NUMBER]
 
 
 def groups_in(questions: list[Question]) -> list[str]:

@@ -88,3 +88,16 @@ def test_the_pages_of_a_release_are_usable(browser, ward):
     page.goto("/cohorts/ward/alert-settings/")
     assert_usable(page)
     page.context.close()
+
+
+def test_questions_are_fitted_and_put_to_use(browser, ward):
+    page = as_user(browser, ward, "reviewer", TABLET)
+    page.goto("/cohorts/ward/questions/?patient=P05")
+    assert_usable(page)
+    page.get_by_label("Tumour").check()
+    page.get_by_role("button", name="Fit and replay").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("severe symptoms", timeout=30_000)
+    page.get_by_role("button", name="Use it for all patients").click()
+    expect(page.get_by_text("is now in use")).to_be_visible()
+    assert_usable(page)
+    page.context.close()
