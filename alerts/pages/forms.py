@@ -78,7 +78,7 @@ class EntryForm(forms.Form):
         **options: Any,
     ) -> None:
         super().__init__(**options)
-        diary = sorted((v for v in variables.values() if not v.is_attribute), key=lambda v: v.title)
+        diary = sorted((v for v in variables.values() if v.is_in_diary), key=lambda v: v.title)
         self.questions = questions
         self.asked = {part.variable: part for question in questions for part in question.parts}
         self.keys = {info.name: f"value-{info.id}" for info in diary}
