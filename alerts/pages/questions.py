@@ -31,7 +31,8 @@ SET_UPS_PER_PAGE = 10
 
 def _number(name: str, label: str, kind: Any = forms.IntegerField, **options: Any) -> Any:
     low, high = LIMITS[name]
-    return kind(label=label, min_value=low, max_value=high, **options)
+    widget = forms.NumberInput({"class": "short"})
+    return kind(label=label, min_value=low, max_value=high, widget=widget, **options)
 
 
 def _ticks(label: str, help_text: str) -> forms.MultipleChoiceField:

@@ -114,6 +114,9 @@ def test_a_severe_symptom_is_asked_again_until_it_eases(unwatched):
     unwatched.report(days_ago=1, skin19=8)
     assert next(iter(reasons(unwatched.cohort).items())) == ("skin19", "severe")
     unwatched.report(skin19=0)
+    assert reasons(unwatched.cohort)["skin19"] == "recent"
+    unwatched.clock.wait(days=60)
+    unwatched.report(skin19=0)
     assert "skin19" not in reasons(unwatched.cohort)
 
 
@@ -241,8 +244,9 @@ def test_the_nurse_sees_the_questions_first_and_loses_nothing_when_they_change(w
     order = ["A released rule needs it.", "Skin19 (0 to 10)", "Anything else", "Crp", "Skin18"]
     assert sorted(order, key=text.index) == order
     assert "Severe when last answered." in text
-    ward.report(skin19=0)
-    assert "skin19" not in reasons(ward.cohort)
-    field = f"value-{ward.cohort.variables.get(name='skin19').pk}"
+    field = f"value-{ward.cohort.variables.get(name='skin00').pk}"
+    assert f'name="{field}"' in text
+    ward.report(skin00=0)
+    assert "skin00" not in reasons(ward.cohort)
     nurse.post(path, {"step": "enter", "time": f"{NOON:%Y-%m-%dT11:00}", field: "9"})
-    assert patient.readings.filter(variable__name="skin19", number=9).exists()
+    assert patient.readings.filter(variable__name="skin00", number=9).exists()
