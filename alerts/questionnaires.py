@@ -1,6 +1,6 @@
 """Fitting a cohort's questions, replaying them on its history, and putting them to use."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ class Replay:
             )
             for each in stored["lists"]
         ]
-        return cls(**stored | {"lists": lists})
+        return replace(cls(**stored), lists=lists)
 
 
 def fit_questionnaire(job: Job, progress: Progress) -> Store:

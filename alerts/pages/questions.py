@@ -100,6 +100,7 @@ def overview(request: SignedInRequest, name: str) -> HttpResponse:
 
 def job(request: SignedInRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job.objects.visible_to(request.user), pk=pk, task=fit_questions.name)
+    assert job.cohort
     back = reverse("questions", args=[job.cohort.name])
     return unfinished(
         request, job, None, "Fitting the questions", origin="set-ups", origin_url=back

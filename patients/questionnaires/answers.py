@@ -45,7 +45,7 @@ class Answers:
             questions,
             pd.DataFrame({name: table.attribute(name) for name in chosen}, table.patients.index),
             table.patient,
-            table.step * data.clock.length.days,
+            np.asarray(table.step * data.clock.length.days, float),
             _latest_cycle(table, set_up.cycle_variable),
             *map(np.concatenate, zip(*cells, strict=True)),
         )
@@ -70,7 +70,7 @@ def _composite(table: Table, question: Question) -> tuple[Integers, Floats, Mask
     np.fmax.at(grid, (position, np.concatenate(parts)), np.concatenate(levels))
     # After a "never", the instrument skips how bad it was.
     grid[np.isnan(grid) & ((grid == 0).cumsum(axis=1) > 0)] = 0
-    return answered, np.nanmean(grid, axis=1), (grid >= SEVERE).any(axis=1)
+    return answered, np.nanmean(grid, axis=1), np.nanmax(grid, axis=1) >= SEVERE
 
 
 def _latest_cycle(table: Table, variable: str | None) -> Floats:

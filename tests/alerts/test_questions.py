@@ -100,6 +100,21 @@ def test_all_that_released_rules_read_is_asked_even_past_ten(cohort):
     }
 
 
+def test_a_symptom_is_asked_whole_when_a_rule_reads_one_attribute(cohort, pages, member):
+    names = [f"PROCTCAE_17{part}_SCL" for part in "ABC"]
+    diary = [("P00", 0, name, 2) for name in names]
+    import_files(by=OPERATOR, name="ward", files=make_files(diary))
+    release(create_study(by=OPERATOR, cohort=cohort), "if PROCTCAE_17B_SCL >= 3 then call")
+    first = next_questions(cohort, "P30").questions[0]
+    assert (first.required, [part.variable for part in first.parts]) == (True, names)
+    page = pages(member("nurse")).get(f"/patients/{cohort.patients.first().pk}/enter/")
+    area, fields = page.context["entry"].by_area()[0]
+    assert (area, [field.label[-8:] for field in fields]) == (
+        "Stomach and bowels",
+        ["(0 to 4)"] * 3,
+    )
+
+
 def test_a_test_is_asked_for_only_while_an_alert_waits_for_it(ward):
     assert "crp" not in reasons(ward.cohort)
     ward.report(wellbeing=20)
