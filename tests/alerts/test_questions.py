@@ -115,6 +115,16 @@ def test_a_symptom_is_asked_whole_when_a_rule_reads_one_attribute(cohort, pages,
     )
 
 
+def test_a_standard_score_needs_its_parts_and_context_is_no_question(cohort):
+    files = make_files([("P00", 0, "pulse", 70)], variables=[{"variable": "pollen", **SCALE}])
+    context = ("context.csv", b"date,pollen\n2024-03-01,3\n")
+    import_files(by=OPERATOR, name="ward", files=[*files, context])
+    rule = "if news2(pulse: pulse, temperature: temperature, 1d) >= 5 and pollen >= 2 then call"
+    release(create_study(by=OPERATOR, cohort=cohort), rule)
+    asked = reasons(cohort)
+    assert (asked["pulse"], asked["temperature"], "pollen" in asked) == ("rule", "rule", False)
+
+
 def test_a_test_is_asked_for_only_while_an_alert_waits_for_it(ward):
     assert "crp" not in reasons(ward.cohort)
     ward.report(wellbeing=20)
