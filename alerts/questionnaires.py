@@ -13,7 +13,7 @@ from core.models import Job, audit
 from core.rights import Actor, Right, require
 from core.threads import Progress
 from evaluation.figures import Interval, ratio_interval, share_interval
-from patients.loading import load_cohort
+from patients.loading import load_diaries
 from patients.models import Questionnaire
 from patients.questionnaires.answers import Answers
 from patients.questionnaires.catalogue import questions_of
@@ -68,7 +68,7 @@ def fit_questionnaire(job: Job, progress: Progress) -> Store:
     assert cohort
     progress(0, "Reading the diaries.")
     # With no lock, so that live entries need not wait. Patients who arrive meanwhile are left out.
-    data = load_cohort(cohort)
+    data = load_diaries(cohort)
     data = data.only(data.patients.index)
     set_up.check(data.variables)
     questions = questions_of(data.variables)

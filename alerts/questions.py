@@ -13,7 +13,7 @@ from core.formats import counted
 from core.models import User, audit
 from core.rights import Right, require
 from patients.data import VariableInfo, name_key
-from patients.loading import load_cohort
+from patients.loading import load_diaries
 from patients.models import Cohort
 from patients.questionnaires.answers import Answers
 from patients.questionnaires.catalogue import Question, questions_of
@@ -113,7 +113,7 @@ def read_next_questions(*, by: User, cohort: Cohort, code: str) -> NextQuestions
 
 
 def next_questions(cohort: Cohort, code: str) -> NextQuestions:
-    data = load_cohort(cohort, cohort.patients.filter(code=code)).only([code])
+    data = load_diaries(cohort, cohort.patients.filter(code=code)).only([code])
     data, variables = replace(data, patients=data.patients.reindex([code])), data.variables
     stored = cohort.questionnaires.filter(in_use=True).values_list("set_up", "fit").first()
     set_up, fit = (SetUp(**stored[0]), Fit.from_dict(stored[1])) if stored else (SetUp(), Fit())

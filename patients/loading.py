@@ -1,6 +1,6 @@
 """A cohort's stored records as frames."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,12 @@ SAME_EVENT = ["patient_id", "time", "type"]
 
 def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> CohortData:
     """For a consistent copy, call it in a transaction that holds the cohort's lock."""
+    diaries = load_diaries(cohort, patients)
+    return replace(diaries, context=load_context(cohort).drop(columns="source_id"))
+
+
+def load_diaries(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> CohortData:
+    """Without the context, which is as large for one patient as for all."""
     patients = cohort.patients.all() if patients is None else patients
     variables = load_variables(cohort)
     codes = dict(patients.values_list("pk", "code"))
@@ -26,10 +32,7 @@ def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> Co
     readings["variable"] = readings.pop("variable_id").map(names).astype("category")
     events = load_events(patients).drop(columns="source_id")
     events["patient"] = events.pop("patient_id").map(codes).astype("str")
-    people, context = load_patients(patients, variables), load_context(cohort)
-    return CohortData(
-        cohort.clock, variables, people, readings, events, context.drop(columns="source_id")
-    )
+    return CohortData(cohort.clock, variables, load_patients(patients, variables), readings, events)
 
 
 def load_context(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
