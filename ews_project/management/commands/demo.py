@@ -5,7 +5,7 @@ from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
 from evaluation.actions import create_study
-from ews_project.demo_ward import bring_alerts, release_rules
+from ews_project.demo_ward import bring_alerts, choose_questions, release_rules
 from ews_project.management.commands.serve import Command as Serve
 from patients.exporting import as_csv
 from patients.files.folder import files_at
@@ -51,6 +51,7 @@ class Command(Serve):
             study = cohort.studies.latest("pk")
             create_baseline(by=OPERATOR, study=study)
             learn_now(by=OPERATOR, study=study)
+        choose_questions(cohort)
         if not lungs.studies.exists():
             create_study(by=OPERATOR, cohort=lungs)
         bring_alerts(cohort, device=users["demo-device"])
