@@ -10,7 +10,7 @@ SUNDAY = 6
 def simulate_context(first: str, last: str, seed: int = 0) -> dict[str, pd.DataFrame]:
     """The folder format's `context` for these dates, and the `variables` that describe it."""
     rng, days = np.random.default_rng([seed, 1]), pd.date_range(first, last)
-    winter = np.cos(2 * np.pi * (days.dayofyear.to_numpy() - COLDEST_DAY) / YEAR)
+    winter = np.cos(2 * np.pi * (days.day_of_year.to_numpy() - COLDEST_DAY) / YEAR)
     spells = pd.Series(rng.normal(0, 7, len(days))).ewm(alpha=0.3).mean().to_numpy()
     influenza = rng.poisson(8 * np.exp(3 * winter.clip(min=0) ** 2))
     context = {
