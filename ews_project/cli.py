@@ -17,6 +17,7 @@ usage: ews COMMAND [options]
   export_study    write a study's labelled rows
   learn           make a study and learn rules for it
   score           apply a rules file to a whole cohort
+  select_groups   find the fewest groups of variables that predict as well
   simulate        write a simulated cohort as files
 
 `ews COMMAND --help` gives the options. `ews help` also lists Django's commands."""

@@ -12,6 +12,7 @@ from alerts.api.records import PatientRecords
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
+from evaluation.assessment.api import StudyAssessments
 from patients.api import Cohorts, Patients
 from patients.import_api import Uploads, Variables
 from rules.api.rule_sets import RuleSets
@@ -24,6 +25,7 @@ api.register("uploads", Uploads, "api-upload")
 api.register("variables", Variables, "api-variable")
 api.register("studies", Studies, "api-study")
 api.register("studies", StudyRules, "api-study-rules")
+api.register("studies", StudyAssessments, "api-study-assessments")
 api.register("rule-sets", RuleSets, "api-rule-set")
 api.register("jobs", Jobs, "api-job")
 api.register("cohorts", LiveCohorts, "api-live-cohort")

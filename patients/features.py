@@ -82,6 +82,8 @@ def feature_values(table: Table, feature: Feature) -> Values:
 def derive(table: Table, feature: Feature) -> Values:
     """A history feature, computed afresh."""
     values = _DERIVATIONS[feature.kind](table, feature)
+    if values.value.dtype == object:  # Categories, carried forward.
+        return values
     reported = ~np.isnan(values.value)
     return Values(values.row[reported], values.value[reported].round(DECIMALS))
 

@@ -4,6 +4,8 @@ from pathlib import Path
 from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
+from evaluation.assessment.choosing import Choices
+from evaluation.assessment.jobs import search_now
 from ews_project.demo_ward import bring_alerts, release_rules
 from ews_project.management.commands.serve import Command as Serve
 from patients.files.folder import files_at
@@ -46,6 +48,7 @@ class Command(Serve):
             self.stdout.write("Learning rules…")
             study = cohort.studies.latest("pk")
             create_baseline(by=OPERATOR, study=study)
+            search_now(by=OPERATOR, study=study, choices=Choices())
             learn_now(by=OPERATOR, study=study)
         bring_alerts(cohort, device=users["demo-device"])
         self.stdout.write("\n".join([*sign_ins, "\n"]))

@@ -1,0 +1,55 @@
+import argparse
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+
+from core.commands import Command as BaseCommand
+from core.rights import OPERATOR
+from evaluation.actions import create_study
+from evaluation.assessment.choosing import DEFAULT_MARGIN, Choices
+from evaluation.assessment.classifiers import Model
+from evaluation.assessment.jobs import search_now
+from evaluation.assessment.wording import summary
+from evaluation.frozen import open_study
+from evaluation.management.questions import add_question
+from evaluation.selection import parse_filter
+from patients.members import cohort_named
+
+FOR_THE_STUDY = ("horizon", "min_notice", "miss_cost", "event_types", "seed")
+
+
+class Command(BaseCommand):
+    help = "Make a study of a cohort, and find the fewest groups of variables that predict as well."
+
+    def add_arguments(self, parser: argparse.ArgumentParser) -> None:
+        add_question(parser)
+        add, models = parser.add_argument, [model.value for model in Model]
+        add("--seed", type=int, default=0, help="default: 0")
+        add("--model", choices=models, default=models[0], help="default: %(default)s")
+        for option, meaning in (("--group", "to choose among"), ("--always", "to include always")):
+            told = f"a group or ungrouped variable {meaning}; can be repeated"
+            add(option, action="append", default=[], metavar="NAME", help=told)
+        told = "the loss of AUC that matters; default: %(default)s"
+        add("--margin", type=float, default=DEFAULT_MARGIN, help=told)
+        add("--stepwise", action="store_true", help="add groups one by one, which is faster")
+
+    def handle(self, *args: Any, cohort: str, **options: Any) -> None:
+        settings = {name: options[name] for name in FOR_THE_STUDY}
+        choices = Choices(*(options[n] for n in ("model", "group", "always", "margin", "stepwise")))
+        with transaction.atomic():
+            where = parse_filter(options["where"])
+            study = create_study(by=OPERATOR, cohort=cohort_named(cohort), where=where, **settings)
+            opened = open_study(study)
+            choices.plan(opened.development)  # A slip in the options leaves no study behind.
+        job, found = search_now(by=OPERATOR, study=study, choices=choices)
+        self.answer(
+            options["json"],
+            {
+                "study": study.pk,
+                "job": job.pk,
+                **asdict(found),
+                "simulated": study.cohort.simulated,
+            },
+            f"Study {study.pk}, on {study.cohort}:\n\n{summary(found, opened.words)}",
+        )
