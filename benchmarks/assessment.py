@@ -15,7 +15,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.cohorts import SETTINGS, read
-from evaluation.assessment.choosing import Choices, assess
+from evaluation.assessment.choices import Choices
+from evaluation.assessment.choosing import assess
 from evaluation.assessment.classifiers import Model
 from evaluation.assessment.paired import Estimate
 from evaluation.figures import Scorer

@@ -1,16 +1,16 @@
 from dataclasses import asdict
 from typing import Any
 
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from core.api.access import CohortViewSet
-from core.api.jobs import JobSerializer, accepted
+from core.api.jobs import accepted, job_giving
 from core.api.schema import describing
-from evaluation.assessment.choosing import DEFAULT_MARGIN, Choices
+from evaluation.assessment.choices import DEFAULT_MARGIN, Choices
 from evaluation.assessment.classifiers import Model
 from evaluation.assessment.groups import Group
 from evaluation.assessment.jobs import offered_groups, searches, start_search
@@ -34,15 +34,6 @@ class AssessmentChoicesSerializer(serializers.Serializer[Any]):
     stepwise = serializers.BooleanField(default=False, help_text="Also for a few groups.")
 
 
-@extend_schema_field(describing(Assessment))
-class _Found(serializers.JSONField):
-    pass
-
-
-class AssessmentJobSerializer(JobSerializer):
-    result = _Found(allow_null=True)
-
-
 class StudyAssessments(CohortViewSet):
     model = Study
     related = ("cohort",)
@@ -53,14 +44,14 @@ class StudyAssessments(CohortViewSet):
         """What an assessment can consist of. An ungrouped variable is not `declared`."""
         return Response(list(map(asdict, offered_groups(self.get_object()))))
 
-    @extend_schema(responses=AssessmentJobSerializer(many=True))
+    @extend_schema(responses=job_giving(Assessment)(many=True))
     @action(detail=True)
     def assessments(self, request: Request, pk: str) -> Response:
         """The study's searches for the shortest assessment, newest first."""
         found = searches(self.user).filter(arguments__study=self.get_object().pk)
-        return self.paged(found, AssessmentJobSerializer)
+        return self.paged(found, job_giving(Assessment))
 
-    @extend_schema(request=AssessmentChoicesSerializer, responses={202: AssessmentJobSerializer})
+    @extend_schema(request=AssessmentChoicesSerializer, responses={202: job_giving(Assessment)})
     @assessments.mapping.post
     def search(self, request: Request, pk: str) -> Response:
         """Start a search for the fewest groups of variables that predict as well as all."""

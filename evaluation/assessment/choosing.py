@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -10,17 +9,17 @@ from threadpoolctl import threadpool_limits
 
 from core.errors import Refusal
 from core.threads import Progress
+from evaluation.assessment.choices import FOLDS, Choices
 from evaluation.assessment.classifiers import Model, Predictor, Split, Subset, balanced, predictor
-from evaluation.assessment.groups import Plan, columns_of, groups_in, plan
-from evaluation.assessment.paired import Resampler, auroc
+from evaluation.assessment.groups import columns_of
+from evaluation.assessment.paired import auroc, paired_auroc, paired_share
 from evaluation.assessment.results import Assessment, Chosen, conclude
 from evaluation.assessment.search import MOST_FOR_ALL_SUBSETS, every_subset, shortest, step_by_step
+from evaluation.comparison.training import stratified_folds
 from evaluation.figures import Scorer
-from evaluation.splits import draw_folds
-from patients.data import Integers, Mask
+from patients.data import Mask
 
-FOLDS, INNER_FOLDS = 10, 5
-DEFAULT_MARGIN, LEAST_MARGIN, MOST_MARGIN = 0.02, 0.001, 0.1
+INNER_FOLDS = 5
 # Of each class, to train and choose on. The outer folds are judged on all their rows.
 MOST_ROWS = 2000
 REPORT_SECONDS = 0.5
@@ -30,59 +29,32 @@ LARGEST = 1e18
 ALWAYS = -1
 
 
-@dataclass(frozen=True)
-class Choices:
-    """`margin` is the loss of AUC that matters. Subsets within half of it count as tied."""
-
-    model: str = Model.NAIVE_BAYES
-    groups: list[str] = field(default_factory=list)
-    always: list[str] = field(default_factory=list)
-    margin: float = DEFAULT_MARGIN
-    stepwise: bool = False
-
-    def plan(self, scorer: Scorer) -> Plan:
-        """Refuses whatever cannot be answered on the scorer's patients."""
-        if self.model not in list(Model):
-            raise Refusal(f"There is no model “{self.model}”. Use one of {', '.join(Model)}.")
-        if not LEAST_MARGIN <= self.margin <= MOST_MARGIN:
-            raise Refusal(f"The margin must be from {LEAST_MARGIN} to {MOST_MARGIN} of AUC.")
-        positive = scorer.labels.positive
-        for rows, kind in ((positive, "that an event follows"), (~positive, "that none follows")):
-            if (count := len(np.unique(scorer.table.patient[rows & scorer.rows]))) < FOLDS:
-                raise Refusal(
-                    f"{FOLDS} folds need {FOLDS} development patients with an entry {kind} "
-                    f"within the horizon, and the study has {count}."
-                )
-        return plan(groups_in(scorer.table, scorer.rows), self.groups, self.always)
-
-
 def assess(
     scorer: Scorer, choices: Choices, seed: int = 0, progress: Progress = lambda *_: None
 ) -> Assessment:
     """The shortest assessment for the scorer's patients. No other patient's data has a say."""
     progress(0, "Preparing the variables.")
     search = _Search(scorer, choices, seed)
-    fold = search.folds(np.ones(len(search.patient), dtype=bool), FOLDS)
-    everything = tuple(range(len(search.lengths)))
-    shorter, whole, picks = np.zeros(len(fold)), np.zeros(len(fold)), []
+    everyone, everything = np.ones_like(search.positive), tuple(range(len(search.lengths)))
+    shorter, whole = np.zeros((2, len(scorer.table)))
+    picks = []
     # The matrices are so small that further threads only wait for each other.
     with threadpool_limits(1):
         doing = "Choosing groups on all development patients."
-        overall = search.scores(fold >= 0, partial(progress, 0, doing))
+        overall = search.scores(everyone, partial(progress, 0, doing))
         final = search.shortest(overall)
-        for number in range(FOLDS):
-            test, doing = fold == number, f"Choosing groups in fold {number + 1} of {FOLDS}."
+        for number, test in enumerate(search.folds(everyone, FOLDS)):
+            doing = f"Choosing groups in fold {number + 1} of {FOLDS}."
             scores = search.scores(~test, partial(progress, (number + 1) / (FOLDS + 1), doing))
             if search.shortest(scores) == everything != final:
                 # All groups are as good as all groups, which must not speak for a shorter set.
                 del scores[everything]
             picks.append(search.shortest(scores))
-            predict = search.fit(~test, test)
-            shorter[test], whole[test] = predict(picks[-1]), predict(everything)
-        positive, resampler = search.positive, Resampler(search.positive, search.patient)
-        auc = resampler.auroc(shorter, whole)
-        sensitivity = resampler.share(shorter > 0, whole > 0, positive)
-        specificity = resampler.share(shorter <= 0, whole <= 0, ~positive)
+            predict, rows = search.fit(~test, test), np.flatnonzero(scorer.rows)[test]
+            shorter[rows], whole[rows] = predict(picks[-1]), predict(everything)
+        auc, positive = paired_auroc(scorer, shorter, whole), scorer.labels.positive
+        sensitivity = paired_share(scorer, shorter > 0, whole > 0, positive)
+        specificity = paired_share(scorer, shorter <= 0, whole <= 0, ~positive)
 
     always, optional = search.plan.always, search.plan.optional
     groups = [Chosen(group.name, group.variables, True, FOLDS) for group in always] + [
@@ -107,9 +79,9 @@ def assess(
         folds_agreeing=picks.count(final),
         settled=picks.count(final) > FOLDS / 2,
         patients=len(np.unique(search.patient)),
-        positive_patients=len(np.unique(search.patient[positive])),
-        rows=len(positive),
-        positive_rows=int(positive.sum()),
+        positive_patients=len(np.unique(search.patient[search.positive])),
+        rows=len(search.positive),
+        positive_rows=int(search.positive.sum()),
     )
 
 
@@ -118,7 +90,8 @@ class _Search:
 
     def __init__(self, scorer: Scorer, choices: Choices, seed: int) -> None:
         self.plan = choices.plan(scorer)
-        self.table, self.seed, self.model = scorer.table, seed, Model(choices.model)
+        self.table, self.labels = scorer.table, scorer.labels
+        self.seed, self.model = seed, Model(choices.model)
         self.tie = choices.margin / 2
         self.lengths = [len(group.variables) for group in self.plan.optional]
         self.stepwise = choices.stepwise or len(self.lengths) > MOST_FOR_ALL_SUBSETS
@@ -140,14 +113,10 @@ class _Search:
         for side in (self.positive, ~self.positive):
             self.sampled[random.permutation(np.flatnonzero(side))[:MOST_ROWS]] = True
 
-    def folds(self, rows: Mask, count: int) -> Integers:
-        """Each row's fold. Patients with a positive row are dealt out apart from the others."""
-        present, positive = np.zeros((2, len(self.table.patients)), dtype=bool)
-        present[self.patient[rows]] = positive[self.patient[rows & self.positive]] = True
-        strata = (
-            draw_folds(self.table, p, count, self.seed) for p in (positive, present ^ positive)
-        )
-        return np.asarray(np.maximum(*strata)[self.patient])
+    def folds(self, rows: Mask, count: int) -> list[Mask]:
+        present = np.bincount(self.patient[rows], minlength=len(self.table.patients)) > 0
+        folds = stratified_folds(self.table, self.labels, present, count, self.seed)
+        return [rows & patients[self.patient] for patients in folds]
 
     def fit(self, train: Mask, test: Mask) -> Predictor:
         train = train & self.sampled
@@ -165,8 +134,7 @@ class _Search:
     def scores(self, rows: Mask, report: Callable[[], None]) -> dict[Subset, float]:
         """The AUC of each subset tried, on inner folds of these rows."""
         rows = rows & self.sampled
-        fold = self.folds(rows, INNER_FOLDS)
-        tests = [rows & (fold == number) for number in range(INNER_FOLDS)]
+        tests = [test for test in self.folds(rows, INNER_FOLDS) if test.any()]
         predictors = [self.fit(rows & ~test, test) for test in tests]
         positive, due = np.concatenate([self.positive[test] for test in tests]), 0.0
 

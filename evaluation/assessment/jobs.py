@@ -9,7 +9,7 @@ from core import jobs
 from core.models import Job
 from core.rights import Actor, Right, require
 from core.threads import Progress
-from evaluation.assessment.choosing import Choices, assess
+from evaluation.assessment.choices import Choices
 from evaluation.assessment.groups import Group, groups_in
 from evaluation.assessment.results import Assessment
 from evaluation.frozen import open_study
@@ -55,6 +55,8 @@ def _job(by: Actor, study: Study, choices: Choices) -> Job:
 
 
 def _search(job: Job, progress: Progress) -> jobs.Store:
+    from evaluation.assessment.choosing import assess  # It loads scikit-learn.
+
     study = Study.objects.get(pk=job.arguments["study"])
     choices = Choices(**job.arguments["choices"])
     found = assess(open_study(study).development, choices, study.seed, progress)

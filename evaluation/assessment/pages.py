@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from core.formats import counted
 from core.forms import SignedInRequest, posted, showing_refusal
 from evaluation.assessment import wording
-from evaluation.assessment.choosing import DEFAULT_MARGIN, LEAST_MARGIN, MOST_MARGIN, Choices
+from evaluation.assessment.choices import DEFAULT_MARGIN, LEAST_MARGIN, MOST_MARGIN, Choices
 from evaluation.assessment.classifiers import Model
 from evaluation.assessment.groups import Group
 from evaluation.assessment.jobs import offered_groups, searches, start_search
@@ -46,7 +46,7 @@ class ChoicesForm(forms.Form):
     stepwise = forms.BooleanField(
         label="Add groups step by step",
         required=False,
-        help_text=f"Faster than every subset, and the rule beyond {MOST_FOR_ALL_SUBSETS} groups.",
+        help_text=f"Faster, and always done with more than {MOST_FOR_ALL_SUBSETS} groups.",
     )
 
     def __init__(self, study: Study, **bound: Any) -> None:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from evaluation.figures import RESAMPLES, Interval, _resamples, _widened
+from evaluation.figures import Interval, Scorer, resamples, widened
+from evaluation.ranking import Ranking, estimate
 from patients.data import Floats, Integers, Mask
 
-# Resamples at a time, which bounds the memory.
-BATCH = 100
 # Each fold trains the models that judge the others, so a chance likeness of two patients counts
 # twice. Resampling finished predictions sees it once, and so as little as half of the variance.
 STRETCH = 2**0.5
@@ -42,65 +41,39 @@ class Paired:
 
 
 def auroc(score: Floats, positive: Mask) -> float:
-    """A tenth of the time of scikit-learn's, which counts when each subset needs eleven."""
+    """With no resamples and no checks, since a search needs thousands."""
     others, scores = np.sort(score[~positive]), score[positive]
     beaten = others.searchsorted(scores).sum() + others.searchsorted(scores, side="right").sum()
     return float(beaten / (2 * len(others) * len(scores)))
 
 
-class Resampler:
-    """Each figure is worked out on the patients as they are, and then on each resample."""
-
-    def __init__(self, positive: Mask, patient: Integers) -> None:
-        self.positive = positive
-        present, self.patient = np.unique(patient, return_inverse=True)
-        self.drawn = np.column_stack([np.ones(len(present)), _resamples(len(present))])
-
-    def auroc(self, shorter: Floats, all_groups: Floats) -> Paired:
-        pairs = self._by_patient(self.positive) @ self.drawn
-        pairs *= self._by_patient(~self.positive) @ self.drawn
-        return _paired(self._pairs_in_order(shorter), self._pairs_in_order(all_groups), pairs)
-
-    def share(self, shorter: Mask, all_groups: Mask, among: Mask) -> Paired:
-        ours, theirs, whole = (
-            self._by_patient(rows) for rows in (shorter & among, all_groups & among, among)
-        )
-        return _paired(ours @ self.drawn, theirs @ self.drawn, whole @ self.drawn, whole)
-
-    def _by_patient(self, rows: Mask) -> Integers:
-        return np.bincount(self.patient[rows], minlength=len(self.drawn))
-
-    def _pairs_in_order(self, score: Floats) -> Floats:
-        """The pairs of a positive row and a lower negative one. A tie counts half."""
-        from scipy.sparse import csr_array
-
-        # Negative rows between the same two positive scores share a rank.
-        levels = np.unique(score[self.positive])
-        rank = levels.searchsorted(score) + levels.searchsorted(score, side="right")
-        shape = (2 * len(levels) + 1, len(self.drawn))
-        positives, negatives = (
-            csr_array((np.ones(rows.sum()), (rank[rows], self.patient[rows])), shape)
-            for rows in (self.positive, ~self.positive)
-        )
-        totals = []
-        for drawn in np.array_split(self.drawn, RESAMPLES // BATCH, axis=1):
-            level = negatives @ drawn
-            totals.append(((positives @ drawn) * (level.cumsum(axis=0) - level / 2)).sum(axis=0))
-        return np.concatenate(totals)
+def paired_auroc(scorer: Scorer, shorter: Floats, all_groups: Floats) -> Paired:
+    return _paired(Ranking(scorer, shorter).auroc, Ranking(scorer, all_groups).auroc)
 
 
-def _paired(ours: Floats, theirs: Floats, whole: Floats, counted: Integers | None = None) -> Paired:
-    """The first of each array is the observed total. `counted` makes a share's ends exact."""
-    defined = whole > 0
-    shorter, all_groups, gain = (
-        _stretched(part[defined] / whole[defined]) for part in (ours, theirs, ours - theirs)
+def paired_share(scorer: Scorer, shorter: Mask, all_groups: Mask, among: Mask) -> Paired:
+    """The share of the rows `among` on which each holds."""
+    patient, among = scorer.table.patient, among & scorer.rows
+    counts = np.array(
+        [
+            np.bincount(patient[rows], minlength=len(scorer.patients))[scorer.patients]
+            for rows in (shorter & among, all_groups & among, among)
+        ]
     )
-    rarer_side = min(int((gain[1:] <= 0).sum()), int((gain[1:] >= 0).sum()))
+    totals = np.column_stack([counts.sum(axis=1), counts @ resamples(counts.shape[1])])
+    ours, theirs, whole = totals[:, totals[2] > 0]
+    return _paired(ours / whole, theirs / whole, counts[2])
+
+
+def _paired(ours: Floats, theirs: Floats, counted: Integers | None = None) -> Paired:
+    """Each array has the figure, and then its resamples. `counted` is a share's denominator."""
+    gain = _stretched(ours - theirs)
+    below, above = int((gain[1:] <= 0).sum()), int((gain[1:] >= 0).sum())
     return Paired(
-        _estimate(shorter.clip(0, 1), counted),
-        _estimate(all_groups.clip(0, 1), counted),
+        _estimate(_stretched(ours).clip(0, 1), counted),
+        _estimate(_stretched(theirs).clip(0, 1), counted),
         _estimate(gain.clip(-1, 1), None),
-        min(1.0, 2 * (rarer_side + 1) / len(gain)),
+        min(1.0, 2 * (min(below, above) + 1) / int(np.isfinite(gain).sum())),
     )
 
 
@@ -109,5 +82,6 @@ def _stretched(values: Floats) -> Floats:
 
 
 def _estimate(values: Floats, counted: Integers | None) -> Estimate:
-    interval = Interval(*np.quantile(values[1:], [0.025, 0.975]).tolist())
-    return Estimate(float(values[0]), interval if counted is None else _widened(interval, counted))
+    value, interval = estimate(values)
+    assert interval
+    return Estimate(value, interval if counted is None else widened(interval, counted))

@@ -36,7 +36,7 @@ def headline(found: Assessment) -> str:
         return f"The search kept {everything}."
     claim = f"{CLAIMS[found.conclusion]} {everything}"
     if not found.settled:
-        return f"A shorter assessment {claim}, and the choice of groups is not settled."
+        return f"A shorter assessment {claim}. Which groups to keep is not settled."
     return f"An assessment of only {selection(found)} {claim}."
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
-from evaluation.assessment.choosing import Choices
+from evaluation.assessment.choices import Choices
 from evaluation.assessment.jobs import search_now
 from ews_project.demo_ward import bring_alerts, release_rules
 from ews_project.management.commands.serve import Command as Serve

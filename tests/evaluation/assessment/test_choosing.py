@@ -9,7 +9,8 @@ from benchmarks.assessment import PLANTED, questionnaires, scorer_of
 from benchmarks.cohorts import shuffled, simulated
 from core.errors import Refusal
 from evaluation.assessment import choosing
-from evaluation.assessment.choosing import Choices, assess
+from evaluation.assessment.choices import Choices
+from evaluation.assessment.choosing import assess
 from evaluation.assessment.classifiers import Model, Split, balanced, predictor
 from evaluation.assessment.groups import columns_of, groups_in, plan
 from evaluation.assessment.search import every_subset, shortest, step_by_step

@@ -4,42 +4,44 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from evaluation.assessment.paired import Estimate, Paired, Resampler, auroc
+from benchmarks.assessment import scorer_of
+from evaluation.assessment.paired import Estimate, Paired, auroc, paired_auroc, paired_share
 from evaluation.assessment.results import conclude
 from evaluation.figures import Interval
+from tests.cohorts import make_data
+
+
+def cohort(positive, days=1):
+    """Each patient has so many rows, all of one kind."""
+    diary = [(f"p{n:03}", day, "pain", 1) for n in range(len(positive)) for day in range(days)]
+    return scorer_of(make_data(diary, [(f"p{n:03}", days) for n in np.flatnonzero(positive)]))
 
 
 @pytest.fixture
 def rows():
     random = np.random.default_rng(0)
-    positive = random.random(300) < 0.3
+    positive = random.random(200) < 0.3
     return positive, *(random.normal(positive * shift).round(1) for shift in (1.5, 1))
 
 
-def test_the_auc_is_scikit_learns_with_ties_and_in_every_resample(rows):
+def test_the_auc_is_scikit_learns_with_ties(rows):
     positive, ours, theirs = rows
-    patient = np.arange(300) // 3
-    resampler = Resampler(positive, patient)
-    found, expected = resampler.auroc(ours, theirs), roc_auc_score(positive, ours)
+    found, expected = paired_auroc(cohort(positive), ours, theirs), roc_auc_score(positive, ours)
     assert [auroc(ours, positive), found.shorter.value] == pytest.approx([expected] * 2)
     assert found.difference.value == pytest.approx(expected - roc_auc_score(positive, theirs))
-    weight = resampler.drawn[patient, 500]
-    pairs = weight[positive].sum() * weight[~positive].sum()
-    assert resampler._pairs_in_order(ours)[500] / pairs == pytest.approx(
-        roc_auc_score(positive, ours, sample_weight=weight)
-    )
 
 
 def test_more_rows_of_the_same_patients_bring_no_certainty(rows):
     positive, ours, theirs = rows
-    once = Resampler(positive, np.arange(300)).auroc(ours, theirs)
-    often = Resampler(positive.repeat(20), np.arange(300).repeat(20))
-    assert often.auroc(ours.repeat(20), theirs.repeat(20)) == once
+    once = paired_auroc(cohort(positive), ours, theirs)
+    often = paired_auroc(cohort(positive, days=10), ours.repeat(10), theirs.repeat(10))
+    assert astuple(often.difference.interval) == pytest.approx(astuple(once.difference.interval))
+    assert often.p == once.p
 
 
 def test_a_share_has_the_binomial_interval_with_twice_the_variance():
     everyone, flagged = np.ones(400, dtype=bool), np.arange(400) < 200
-    found = Resampler(everyone, np.arange(400)).share(flagged, everyone, everyone)
+    found = paired_share(cohort(everyone), flagged, everyone, everyone)
     half = 1.96 * (2 * 0.25 / 400) ** 0.5
     assert astuple(found.shorter.interval) == pytest.approx((0.5 - half, 0.5 + half), abs=0.008)
     assert astuple(found.all_groups.interval) == pytest.approx((0.025 ** (1 / 400), 1))
@@ -48,7 +50,7 @@ def test_a_share_has_the_binomial_interval_with_twice_the_variance():
 
 def test_the_comparison_is_paired(rows):
     positive, ours, _ = rows
-    found = Resampler(positive, np.arange(300)).auroc(ours, 2 * ours)
+    found = paired_auroc(cohort(positive), ours, 2 * ours)
     assert (found.difference, found.p) == (Estimate(0, Interval(0, 0)), 1)
 
 

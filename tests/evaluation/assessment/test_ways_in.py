@@ -5,7 +5,7 @@ from django.core.management import CommandError
 from core.models import Job, User
 from core.rights import OPERATOR
 from evaluation.actions import create_study
-from evaluation.assessment.choosing import Choices
+from evaluation.assessment.choices import Choices
 from evaluation.assessment.jobs import search_now, start_search
 from evaluation.models import Side, Study
 from evaluation.tasks import select_groups
