@@ -139,6 +139,7 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "AlertState": "alerts.models.Alert.State",
         "AlertOutcome": "alerts.models.Outcome",
+        "ComparedModel": "evaluation.comparison.catalogue.MODELS",
         "Consequence": "alerts.api.serializers.LEVELS",
         "RuleSetState": "rules.models.State",
         "JobStatus": "core.models.Job.Status",
