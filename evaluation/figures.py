@@ -267,7 +267,7 @@ def ratio_interval(parts: Floats, wholes: Floats) -> Interval | None:
 
 def share_interval(parts: Floats, wholes: Floats) -> Interval | None:
     interval = ratio_interval(parts, wholes)
-    return interval and _widened(interval, wholes.astype(np.int64))
+    return interval and widened(interval, wholes.astype(np.int64))
 
 
 @lru_cache(maxsize=16)
