@@ -232,7 +232,7 @@ class Scorer:
 
         def share(parts: Floats, wholes: Floats, by_patient: Integers) -> Interval | None:
             interval = _interval(parts, wholes)
-            return _widened(interval, by_patient) if interval and alerted.any() else interval
+            return widened(interval, by_patient) if interval and alerted.any() else interval
 
         return Intervals(
             precision=share(tp, alerts, alerted),
@@ -267,7 +267,7 @@ def ratio_interval(parts: Floats, wholes: Floats) -> Interval | None:
 
 def share_interval(parts: Floats, wholes: Floats) -> Interval | None:
     interval = ratio_interval(parts, wholes)
-    return interval and _widened(interval, wholes.astype(np.int64))
+    return interval and widened(interval, wholes.astype(np.int64))
 
 
 @lru_cache(maxsize=16)
@@ -287,7 +287,7 @@ def _interval(parts: Floats, wholes: Floats) -> Interval | None:
     return Interval.of(parts[defined] / wholes[defined])
 
 
-def _widened(interval: Interval, by_patient: Integers) -> Interval:
+def widened(interval: Interval, by_patient: Integers) -> Interval:
     """Every resample of "3 of 3" is 100%. The exact binomial bound over patients is honest."""
     bound = float(0.025 ** (1 / np.count_nonzero(by_patient)))
     if interval.high == 0:

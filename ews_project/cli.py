@@ -18,6 +18,7 @@ usage: ews COMMAND [options]
   learn           make a study and learn rules for it
   score           apply a rules file to a whole cohort
   compare         set learned rules beside black-box models and standard scores
+  select_groups   find the fewest groups of variables that predict as well
   simulate        write a simulated cohort as files
 
 `ews COMMAND --help` gives the options. `ews help` also lists Django's commands."""

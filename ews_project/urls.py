@@ -13,6 +13,7 @@ from alerts.api.records import PatientRecords
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
+from evaluation.assessment.api import StudyAssessments
 from patients.api import Cohorts, Patients
 from patients.import_api import Uploads, Variables
 from rules.api.comparisons import Comparisons, StudyComparisons
@@ -28,6 +29,7 @@ api.register("studies", Studies, "api-study")
 api.register("studies", StudyRules, "api-study-rules")
 api.register("studies", StudyComparisons, "api-study-comparisons")
 api.register("comparisons", Comparisons, "api-comparison")
+api.register("studies", StudyAssessments, "api-study-assessments")
 api.register("rule-sets", RuleSets, "api-rule-set")
 api.register("jobs", Jobs, "api-job")
 api.register("cohorts", LiveCohorts, "api-live-cohort")

@@ -125,6 +125,8 @@ def derive(table: Table, feature: Feature) -> Values:
         # The weather's history does not depend on the days on which a patient wrote.
         return table.joined(feature.name, derive(table.calendar(feature.name), feature))
     values = _DERIVATIONS[feature.kind](table, feature)
+    if values.value.dtype == object:  # Categories, carried forward.
+        return values
     reported = ~np.isnan(values.value)
     return Values(values.row[reported], values.value[reported].round(DECIMALS))
 

@@ -5,6 +5,8 @@ from core.errors import Refusal
 from core.models import User
 from core.rights import OPERATOR, Role
 from evaluation.actions import create_study
+from evaluation.assessment.choices import Choices
+from evaluation.assessment.jobs import search_now
 from ews_project.demo_ward import bring_alerts, choose_questions, release_rules
 from ews_project.management.commands.serve import Command as Serve
 from patients.exporting import as_csv
@@ -50,6 +52,7 @@ class Command(Serve):
             self.stdout.write("Learning rules…")
             study = cohort.studies.latest("pk")
             create_baseline(by=OPERATOR, study=study)
+            search_now(by=OPERATOR, study=study, choices=Choices())
             learn_now(by=OPERATOR, study=study)
         choose_questions(cohort)
         if not lungs.studies.exists():
