@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evaluation.labels import Labels
 from patients.data import Integers, Mask
 from patients.table import SPAN, Table
 
@@ -28,6 +29,15 @@ def draw_folds(table: Table, patients: Mask, folds: int, seed: int) -> Integers:
     fold = np.full(len(patients), -1)
     fold[order] = random.permuted(rounds, axis=1).ravel()[: len(order)]
     return fold
+
+
+def stratified_folds(
+    table: Table, labels: Labels, patients: Mask, folds: int, seed: int
+) -> list[Mask]:
+    """Each fold's patients. An event with no row before it teaches nothing, and does not count."""
+    warned = np.bincount(table.patient[labels.positive], minlength=len(patients)) > 0
+    first, second = (draw_folds(table, patients & part, folds, seed) for part in (warned, ~warned))
+    return [np.maximum(first, second) == number for number in range(folds)]
 
 
 def _most_events_first(events: Integers, random: np.random.Generator) -> Integers:

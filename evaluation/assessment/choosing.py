@@ -15,8 +15,8 @@ from evaluation.assessment.groups import columns_of
 from evaluation.assessment.paired import auroc, paired_auroc, paired_share
 from evaluation.assessment.results import Assessment, Chosen, conclude
 from evaluation.assessment.search import MOST_FOR_ALL_SUBSETS, every_subset, shortest, step_by_step
-from evaluation.comparison.training import stratified_folds
 from evaluation.figures import Scorer
+from evaluation.splits import stratified_folds
 from patients.data import Mask
 
 INNER_FOLDS = 5

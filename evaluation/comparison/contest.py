@@ -18,9 +18,10 @@ from evaluation.comparison.standings import (
     Standing,
     standing,
 )
-from evaluation.comparison.training import Fitted, Training, in_parallel, stratified_folds
+from evaluation.comparison.training import Fitted, Training, in_parallel
 from evaluation.figures import Scorer
 from evaluation.ranking import Ranking, estimate
+from evaluation.splits import stratified_folds
 from patients.data import Floats, Mask, name_key
 
 

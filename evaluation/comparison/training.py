@@ -19,9 +19,8 @@ from core.threads import side_by_side
 from evaluation.comparison.catalogue import WIDE, Model, Setting
 from evaluation.comparison.inputs import Input, Inputs, Matrix
 from evaluation.labels import Labels
-from evaluation.splits import draw_folds
+from evaluation.splits import stratified_folds
 from patients.data import Floats, Integers, Mask, name_key
-from patients.table import Table
 
 T = TypeVar("T")
 INNER_FOLDS = 3
@@ -45,15 +44,6 @@ def in_parallel(jobs: Sequence[Callable[[], T]], report: Callable[[float], None]
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # noqa: SIM117
         with threadpool_limits(1, "blas"):
             return side_by_side([partial(alone, job) for job in jobs], report)
-
-
-def stratified_folds(
-    table: Table, labels: Labels, patients: Mask, folds: int, seed: int
-) -> list[Mask]:
-    """Each fold's patients. An event with no row before it teaches nothing, and does not count."""
-    warned = np.bincount(table.patient[labels.positive], minlength=len(patients)) > 0
-    first, second = (draw_folds(table, patients & part, folds, seed) for part in (warned, ~warned))
-    return [np.maximum(first, second) == number for number in range(folds)]
 
 
 def draw_rows(labels: Labels, rows: Mask, seed: int, fewest: int = FEWEST_OTHERS) -> Integers:
