@@ -66,7 +66,10 @@ class Difference:
 
 @dataclass(frozen=True)
 class Figures:
-    """Counts are rows unless their name says otherwise. An empty denominator gives `None`."""
+    """Counts are rows unless their name says otherwise. An empty denominator gives `None`.
+
+    `upper_bound` says that the alerts used tomorrow's diary, so that no clinic could match them.
+    """
 
     whose: Whose
     patients: int
@@ -97,6 +100,7 @@ class Figures:
     median_notice_days: float | None
     break_even_miss_cost: float | None
     intervals: Intervals | None = None
+    upper_bound: bool = False
 
     @property
     def loses(self) -> bool:
@@ -228,7 +232,7 @@ class Scorer:
 
         def share(parts: Floats, wholes: Floats, by_patient: Integers) -> Interval | None:
             interval = _interval(parts, wholes)
-            return _widened(interval, by_patient) if interval and alerted.any() else interval
+            return widened(interval, by_patient) if interval and alerted.any() else interval
 
         return Intervals(
             precision=share(tp, alerts, alerted),
@@ -255,6 +259,17 @@ class Scorer:
         return np.bincount(patient, minlength=len(self.patients))[self.patients]
 
 
+def ratio_interval(parts: Floats, wholes: Floats) -> Interval | None:
+    """Of the ratio of two totals, given by patient."""
+    drawn = resamples(len(wholes))
+    return _interval(parts @ drawn, wholes @ drawn)
+
+
+def share_interval(parts: Floats, wholes: Floats) -> Interval | None:
+    interval = ratio_interval(parts, wholes)
+    return interval and widened(interval, wholes.astype(np.int64))
+
+
 @lru_cache(maxsize=16)
 def resamples(count: int) -> NDArray[np.float32]:
     """How often each patient is drawn in each resample. Fixed, so that intervals do not jitter."""
@@ -272,7 +287,7 @@ def _interval(parts: Floats, wholes: Floats) -> Interval | None:
     return Interval.of(parts[defined] / wholes[defined])
 
 
-def _widened(interval: Interval, by_patient: Integers) -> Interval:
+def widened(interval: Interval, by_patient: Integers) -> Interval:
     """Every resample of "3 of 3" is 100%. The exact binomial bound over patients is honest."""
     bound = float(0.025 ** (1 / np.count_nonzero(by_patient)))
     if interval.high == 0:

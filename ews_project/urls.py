@@ -8,10 +8,12 @@ from rest_framework.routers import SimpleRouter
 
 from alerts.api.alerts import Alerts
 from alerts.api.cohorts import LiveCohorts, ReleasedRuleSets, Targets
+from alerts.api.questions import CohortQuestions, Questionnaires
 from alerts.api.records import PatientRecords
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
+from evaluation.assessment.api import StudyAssessments
 from patients.api import Cohorts, Patients
 from patients.import_api import Uploads, Variables
 from rules.api.comparisons import Comparisons, StudyComparisons
@@ -27,12 +29,15 @@ api.register("studies", Studies, "api-study")
 api.register("studies", StudyRules, "api-study-rules")
 api.register("studies", StudyComparisons, "api-study-comparisons")
 api.register("comparisons", Comparisons, "api-comparison")
+api.register("studies", StudyAssessments, "api-study-assessments")
 api.register("rule-sets", RuleSets, "api-rule-set")
 api.register("jobs", Jobs, "api-job")
 api.register("cohorts", LiveCohorts, "api-live-cohort")
 api.register("patients", PatientRecords, "api-patient-records")
 api.register("rule-sets", ReleasedRuleSets, "api-released")
 api.register("alerts", Alerts, "api-alert")
+api.register("cohorts", CohortQuestions, "api-questions")
+api.register("questionnaires", Questionnaires, "api-questionnaire")
 api.register("targets", Targets, "api-target")
 
 urlpatterns = [

@@ -1,6 +1,6 @@
 """A cohort's stored records as frames."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from patients.bulk import TIME, select
 from patients.data import CohortData, Type, VariableInfo, name_key
-from patients.models import Cohort, Details, Event, Patient, Reading
+from patients.models import Cohort, ContextValue, Details, Event, Patient, Reading
 
 DATED = {"patient_id": "int64", "time": TIME, "timed": "bool", "step": "int64"}
 READING = {**DATED, "variable_id": "int64", "number": "float64", "text": "str"}
@@ -17,6 +17,12 @@ SAME_EVENT = ["patient_id", "time", "type"]
 
 def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> CohortData:
     """For a consistent copy, call it in a transaction that holds the cohort's lock."""
+    diaries = load_diaries(cohort, patients)
+    return replace(diaries, context=load_context(cohort).drop(columns="source_id"))
+
+
+def load_diaries(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> CohortData:
+    """Without the context, which is as large for one patient as for all."""
     patients = cohort.patients.all() if patients is None else patients
     variables = load_variables(cohort)
     codes = dict(patients.values_list("pk", "code"))
@@ -27,6 +33,17 @@ def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> Co
     events = load_events(patients).drop(columns="source_id")
     events["patient"] = events.pop("patient_id").map(codes).astype("str")
     return CohortData(cohort.clock, variables, load_patients(patients, variables), readings, events)
+
+
+def load_context(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
+    """The latest value of each time, with the `source_id` of its import."""
+    stored = ContextValue.objects.filter(variable__cohort=cohort).order_by("pk")
+    stored = stored.filter(variable__name__in=names) if names else stored
+    frame = select(
+        stored, time=TIME, timed="bool", variable__name="str", number="float64", source_id="int64"
+    )
+    frame = frame.rename(columns={"variable__name": "variable"})
+    return frame.drop_duplicates(["variable", "time"], keep="last", ignore_index=True)
 
 
 def load_variables(cohort: Cohort) -> dict[str, VariableInfo]:

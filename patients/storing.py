@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from core.threads import Progress
 from patients import bulk, staging
+from patients.context import ContextChanges
 from patients.data import CohortData, Integers, Mask
 from patients.files.submission import repeats
 from patients.loading import READING, SAME_EVENT, load_events, load_patients, load_variables
@@ -37,6 +38,7 @@ class Counts:
     patients: int = 0
     readings: int = 0
     events: int = 0
+    context_values: int = 0
     variables: int = 0
     set_aside: int = 0
     updated_patients: int = 0
@@ -65,6 +67,8 @@ class Changes:
         self.counts.updated_variables = len(self._changed) - self.counts.variables
         self._count_patients()
         self._readings, self._events = self._new_readings(), self._new_events()
+        self._context = ContextChanges(data.context, cohort)
+        self.counts.context_values = len(self._context.new)
 
     def has_lost_patients(self) -> bool:
         """Whether one of the files' patients was erased since the comparison."""
@@ -130,7 +134,8 @@ class Changes:
             bulk.insert(model, rows)
         source.counts = asdict(self.counts)
         staging.show(source, cohort)
-        source.overlaps.add(*self._overlaps)
+        self._context.store(source, dict(cohort.variables.values_list("name", "pk")))
+        source.overlaps.add(*self._overlaps, *self._context.overlaps)
 
     def _sent_ids(self) -> set[int]:
         return {self._ids[code] for code in self.data.patients.index.tolist() if code in self._ids}

@@ -94,6 +94,7 @@ def _withdraw(by: Actor, source: Import) -> None:
     }
     for model in (Details, Event):
         model.objects.filter(source=source).delete()
+    source.context_values.all().delete()
     HiddenImport.objects.create(source=source)
     source.undone_at = timezone.now()
     source.save()
@@ -165,13 +166,13 @@ def _remove_variables(cohort: Cohort) -> None:
 
 
 def _unused_variables(cohort: Cohort, *readings: QuerySet[Reading]) -> QuerySet[Variable]:
-    """Those that undone imports brought, and that have no attribute and none of these readings."""
+    """Those that undone imports brought, and that have none of these readings and no other value."""
     undone = cohort.imports.exclude(undone_at=None).values_list("variables", flat=True)
     brought = {pk for variables in undone for pk, edits in variables.items() if edits is None}
     details = Details.objects.filter(patient__cohort=cohort)
     for attributes in details.values_list("attributes", flat=True):
         brought -= attributes.keys()
-    unused = Variable.objects.filter(pk__in=brought)
+    unused = Variable.objects.filter(pk__in=brought, context_values=None)
     for some in readings:
         unused = unused.exclude(Exists(some.filter(variable=OuterRef("pk"))))
     return _unneeded(unused)
