@@ -37,7 +37,7 @@ def judge_import(source: Import, **kwargs: Any) -> None:
         patients = model.objects.filter(**brought).values_list("patient", flat=True)
         changed |= dict.fromkeys(patients, watch.oldest)
     if source.context_values.exists():
-        changed |= dict.fromkeys(reporting.values_list("pk", flat=True), watch.oldest)
+        changed |= dict.fromkeys(reporting, watch.oldest)
     lock_patients(changed)
     remaining = iter(changed.items())
     while some := dict(islice(remaining, PATIENTS_AT_ONCE)):

@@ -166,7 +166,7 @@ def _remove_variables(cohort: Cohort) -> None:
 
 
 def _unused_variables(cohort: Cohort, *readings: QuerySet[Reading]) -> QuerySet[Variable]:
-    """Those that undone imports brought, and that have none of these readings and no other value."""
+    """Those that undone imports brought, with none of these readings and no other value."""
     undone = cohort.imports.exclude(undone_at=None).values_list("variables", flat=True)
     brought = {pk for variables in undone for pk, edits in variables.items() if edits is None}
     details = Details.objects.filter(patient__cohort=cohort)
