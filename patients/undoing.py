@@ -48,13 +48,11 @@ def clear_away(source_id: int) -> None:
     # A patient whom a higher app remembers stays, without data.
     emptied = _unneeded(_emptied(cohort, Reading._base_manager.all()))
     delete_patients(hidden, cohort.patients.all() if cohort.provisional else emptied)
-    with transaction.atomic():
-        if cohort.provisional:
-            Cohort._base_manager.filter(pk=cohort.pk).delete()
-        else:
-            cohort.lock()
-            _remove_variables(cohort)
-            ours.delete()
+    if cohort.provisional:
+        Cohort._base_manager.filter(pk=cohort.pk).delete()
+    else:
+        _remove_variables(cohort)
+        ours.delete()
 
 
 def sweep_imports() -> None:
@@ -158,9 +156,14 @@ def _restore_variables(source: Import) -> None:
 
 
 def _remove_variables(cohort: Cohort) -> None:
-    unused = _unused_variables(cohort, Reading._base_manager.all())
-    names = set(unused.values_list("name", flat=True))
-    with suppress(Refusal):  # Rules that were released since the undoing keep them.
+    # The first look passes all that was just deleted, so it comes before the lock.
+    if not _unused_variables(cohort, Reading._base_manager.all()):
+        return
+    # Rules that were released since the undoing keep their variables.
+    with suppress(Refusal), transaction.atomic():
+        cohort.lock()
+        unused = _unused_variables(cohort, Reading._base_manager.all())
+        names = set(unused.values_list("name", flat=True))
         variables_changing.send(Variable, cohort=cohort, changed=[], removed=names)
         unused.delete()
 
