@@ -11,7 +11,19 @@ import pandas as pd
 
 from patients.clock import Duration
 from patients.data import Floats, Integers, Mask, Type, name_key
-from patients.scores import MAJOR, MEWS, NEWS2, PARTS, SYMPTOMS, Bands, Scale, in_table_unit
+from patients.scores import (
+    FULLY_CONSCIOUS,
+    MAJOR,
+    MEWS,
+    MEWS_BY_GLASGOW,
+    NEWS2,
+    PARTS,
+    SYMPTOMS,
+    Answers,
+    Bands,
+    Scale,
+    in_table_unit,
+)
 from patients.table import SPAN, History, Table, Values, ranges
 
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
@@ -157,7 +169,7 @@ def lacking(score: Feature) -> tuple[str, ...]:
 
 def highest_score(score: Feature) -> int:
     """The most that its parts can come to."""
-    rules = [(part, SCALES[score.kind][part.role]) for part in score.parts]
+    rules = [(part, _points_for(score, part)) for part in score.parts]
     most = [
         rule.abnormal if part.condition and not isinstance(rule, Bands) else rule.most
         for part, rule in rules
@@ -170,7 +182,7 @@ def highest_score(score: Feature) -> int:
 
 def score_part(table: Table, score: Feature, part: Part, keys: Integers) -> Scored:
     """The worst reading of the latest step that has any, within the score's window."""
-    history, rule = table.history(part.variable), SCALES[score.kind][part.role]
+    history, rule = table.history(part.variable), _points_for(score, part)
     if not len(history.key):
         return Scored(np.zeros(len(keys), np.int64), np.full(len(keys), -1))
     if isinstance(rule, Bands):
@@ -188,6 +200,14 @@ def score_part(table: Table, score: Feature, part: Part, keys: Integers) -> Scor
     latest = (history.key + history.late).searchsorted(keys, side="right") - 1
     known = (latest >= 0) & (history.key[latest] > keys - _steps(table, score))
     return Scored(np.where(known, points[worst[latest]], 0), np.where(known, worst[latest], -1))
+
+
+def _points_for(score: Feature, part: Part) -> Bands | Answers:
+    """Only the Glasgow scale is alert at 15 and not below, and it tells how far from alert."""
+    glasgow = (Threshold("<", FULLY_CONSCIOUS), Threshold("<=", FULLY_CONSCIOUS - 1))
+    if (score.kind, part.role) == (Kind.MEWS, "consciousness") and part.condition in glasgow:
+        return MEWS_BY_GLASGOW
+    return SCALES[score.kind][part.role]
 
 
 def _score(table: Table, feature: Feature) -> Values:

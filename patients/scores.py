@@ -60,7 +60,7 @@ class Bands:
 
 @dataclass(frozen=True)
 class Answers:
-    """`abnormal` is for a number that meets its part's condition, and for an unknown word."""
+    """`abnormal` is for a number that meets its part's condition."""
 
     words: Mapping[str, int]
     abnormal: int
@@ -70,12 +70,13 @@ class Answers:
         return max(self.words.values())
 
     def of(self, word: str) -> int:
-        return self.words.get(fold(word), self.abnormal)
+        """An unknown word could be the worst."""
+        return self.words.get(fold(word), self.most)
 
 
 def in_table_unit(part: str, values: Floats, unit: str) -> Floats:
     """With no unit, a reading's size tells °F from °C, and a fraction from a percentage."""
-    if unit := standard(unit):
+    if part in UNITS and (unit := standard(unit)):
         offset, factor = UNITS[part][unit]
         return (values + offset) * factor
     if part == "temperature":
@@ -106,6 +107,9 @@ MEWS: Scale = {
     "consciousness": Answers(_RESPONDS, 1),
     "temperature": Bands((34.9, 38.4), (2, 0, 2), decimals=1),
 }
+# By the nearest of each response's median Glasgow score: McNarry and Goldhill, Anaesthesia 2004.
+FULLY_CONSCIOUS = 15
+MEWS_BY_GLASGOW = Bands((6, 10, FULLY_CONSCIOUS - 1), (3, 2, 1, 0))
 # Royal College of Physicians 2017, with SpO2 scale 1.
 NEWS2: Scale = {
     "respiration": Bands((8, 11, 20, 24), (3, 1, 0, 2, 3)),

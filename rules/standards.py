@@ -23,7 +23,7 @@ from patients.features import (
 from patients.files.headings import words
 from patients.files.numbers import typed_number
 from patients.files.units import split_heading, standard
-from patients.scores import BETWEEN_SCALES, PARTS, SYMPTOMS, UNITS
+from patients.scores import BETWEEN_SCALES, FULLY_CONSCIOUS, PARTS, SYMPTOMS, UNITS
 from patients.table import Table
 from rules.evaluator import any_fires
 from rules.language.checks import check_answers, check_feature, check_part, variable_named
@@ -48,7 +48,7 @@ NAMES = {
     "cough": "cough(ing)?|husten",
     "fever": "fever|fieber",
 }
-AIR, FULLY_CONSCIOUS = 0.21, 15
+AIR = 0.21
 FEVER_CELSIUS, FEVER_FAHRENHEIT = 38.0, 100.4
 
 

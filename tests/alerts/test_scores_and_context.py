@@ -6,6 +6,7 @@ from evaluation.actions import create_study
 from patients.importing import import_files
 from patients.models import Import
 from patients.undoing import undo_import
+from tests.cohorts import make_files
 
 
 def send_context(text):
@@ -18,6 +19,16 @@ def test_a_live_score_carries_readings_as_far_as_its_limit(unwatched, days_ago, 
     unwatched.release("if news2(pulse: pain, temperature: temperature, 3d) >= 5 then visit")
     unwatched.report(pain=35)
     assert unwatched.open == alerts
+
+
+def test_an_unknown_answer_gets_the_most_points_live(unwatched):
+    variables = [{"variable": "avpu", "type": "category"}]
+    files = make_files([("P00", 0, "avpu", "alert")], variables=variables)
+    import_files(by=OPERATOR, name="ward", files=files)
+    unwatched.study = create_study(by=OPERATOR, cohort=unwatched.cohort)
+    unwatched.release("if mews(consciousness: avpu, temperature: temperature, 1d) >= 5 then visit")
+    unwatched.report(avpu="comatose", temperature=39)
+    assert unwatched.open == [("P30", "visit")]
 
 
 def test_context_alerts_whether_it_comes_before_the_entry_or_after(unwatched):

@@ -176,6 +176,20 @@ def test_the_five_copd_definitions_on_a_diary_worked_out_by_hand():
     assert found[1].risk.tolist() == [sum(day) for day in days]
 
 
+def test_mews_grades_a_glasgow_score():
+    glasgow, unit = daily([15, 14, 11, 10, 7, 6, 3]), [{"variable": "x", "unit": "points"}]
+    assert scores("mews(consciousness: x < 15, 1d)", glasgow, variables=unit) == [
+        0,
+        1,
+        1,
+        2,
+        2,
+        3,
+        3,
+    ]
+    assert scores("news2(consciousness: x < 15, 1d)", glasgow) == [0, 3, 3, 3, 3, 3, 3]
+
+
 def test_variables_are_proposed_by_name_label_and_unit():
     diary = [("A", 0, name, 14) for name in ("v1", "pulse", "Resp Rate", "GCS", "pulse_pressure")]
     variables = [
@@ -187,8 +201,8 @@ def test_variables_are_proposed_by_name_label_and_unit():
         "if mews(respiration: `Resp Rate`, systolic: v1, consciousness: GCS < 15, 3d) "
         ">= 5 then visit"
     )
-    with pytest.raises(Refusal, match="never alert without more of: systolic pressure, pulse"):
-        ready_rules("mews", table, {"systolic": Choice()})
+    with pytest.raises(Refusal, match="never alert without more of: respiratory rate, systolic"):
+        ready_rules("mews", table, {"systolic": Choice(), "respiration": Choice()})
 
 
 @needs_shared
