@@ -36,7 +36,7 @@ AMOUNTS = {
 }
 FEATURES = {
     Kind.VALUE: "{name}",
-    Kind.CHANGE: "{name}, change from the patient's usual level,",
+    Kind.CHANGE: "{name}, change from {whose} usual level,",
     Kind.MIN: "{name} at its lowest in {window}",
     Kind.MAX: "{name} at its highest in {window}",
     Kind.MEAN: "{name} on average over {window}",
@@ -129,6 +129,7 @@ class Speaker:
             condition=f"of {condition}" if over_group and "=" in counted.operator else condition,
             row=self.words.row,
             event=self.words.event,
+            whose=self._whose(feature),
         )
 
     def basis(self, score: Feature) -> str:
@@ -167,6 +168,10 @@ class Speaker:
     def amount(self, feature: Feature, threshold: Threshold) -> str:
         return AMOUNTS[threshold.operator].format(self.quantity(feature, threshold.value))
 
+    def _whose(self, feature: Feature) -> str:
+        info = self.variables.get(feature.name)
+        return "its" if info and info.is_context else "the patient's"
+
     def _score(self, score: Feature, threshold: Threshold) -> str:
         if score.kind not in LOOKING_AHEAD:
             return f"{self.feature(score)} is {self.amount(score, threshold)}"
@@ -186,7 +191,7 @@ class Speaker:
             moved = f"{name} {'fell' if falls else 'rose'} by {size.replace('above', 'more than')}"
             if feature.window:
                 return f"{moved} per {self.words.row} over {feature.window.in_words}"
-            return f"{moved} from the patient's usual level"
+            return f"{moved} from {self._whose(feature)} usual level"
         if feature.kind is Kind.STREAK and feature.condition and sign == ">=":
             level = self.amount(replace(feature, kind=Kind.VALUE), feature.condition)
             run = f"{format_number(value)} or more {self.words.row}s in a row"

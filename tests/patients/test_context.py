@@ -15,8 +15,10 @@ from patients.loading import load_cohort
 from patients.models import Cohort, Import
 from patients.table import Table
 from patients.undoing import undo_import
+from patients.vocabulary import Vocabulary
 from rules.editing import write_rule_set
 from rules.language.parser import parse_rule
+from rules.language.sentences import Speaker
 from tests.cohorts import make_files
 
 WEEKS = "2024-03-04,10\n2024-03-11,20\n"
@@ -183,3 +185,11 @@ def test_context_comes_by_api(cohort, member, api):
         "/api/v1/cohorts/ward/imports/", {"files": [file]}, format="multipart"
     )
     assert answer.json()["context_values"] == 2
+
+
+def test_a_change_in_context_is_not_called_the_patients():
+    table = table_of("date,frost\n2024-03-01,1\n", [0])
+    speaker = Speaker(table.variables, Vocabulary(table.clock, ["visit"]))
+    (clause,) = parse_rule("if change(frost) <= -3 then call").clauses
+    assert speaker.clause(clause) == "Frost fell by 3 or more from its usual level"
+    assert speaker.feature(clause.feature) == "Frost, change from its usual level,"
