@@ -1,4 +1,4 @@
-"""A patient's next questions: all that the released rules need, then the best by their score."""
+"""A patient's next questions: what the rules need, what was severe, and the best by their score."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -130,7 +130,8 @@ def next_questions(cohort: Cohort, code: str) -> NextQuestions:
     expected = fit.expected(scored, answers.attributes)
     scores = Scores.of(memory, expected, set_up.weight(days, cycle), set_up)
     needed = np.array([question.key in required for question in scored], bool)
-    [chosen] = best(scores.total, memory.severe, needed, max(set_up.length - len(required), 0))
+    places = max(set_up.length - len(required), int(memory.severe[0, ~needed].sum()))
+    [chosen] = best(scores.total, memory.severe, needed, places)
 
     asked = [_asked(q, required[q.key], required=True) for q in questions if q.key in required]
     asked.sort(key=lambda question: list(Reason).index(question.reason))

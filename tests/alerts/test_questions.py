@@ -145,6 +145,18 @@ def test_a_severe_symptom_is_asked_again_until_it_eases(unwatched):
     assert "skin19" not in reasons(unwatched.cohort)
 
 
+def test_severe_symptoms_are_asked_also_when_the_rules_fill_every_place(unwatched):
+    add_scales(10, "gut")
+    add_scales(3, "skin")
+    unwatched.study = create_study(by=OPERATOR, cohort=unwatched.cohort)
+    unwatched.release("if total(gut) >= 30 then call")
+    unwatched.report(days_ago=1, gut00=9, skin00=7, skin01=6, skin02=10)
+    by_rule = {f"gut{n:02}": "rule" for n in range(10)}
+    assert reasons(unwatched.cohort) == by_rule | {"skin00": "severe", "skin02": "severe"}
+    unwatched.report(skin00=2, skin02=2)
+    assert reasons(unwatched.cohort) == by_rule
+
+
 def test_a_device_gets_questions_and_no_sign_of_the_readings(ward, api):
     use(ward.cohort, attributes=["tumour"])
     code = "ward 3/Müller & 7?"
