@@ -31,8 +31,8 @@ class Contender:
 class Standing(Contender):
     """Means over the repeats. The curve and the calibration are the first repeat's.
 
-    One that `is_graded` alerts as often as the first contender. One that only says yes or no
-    alerts when it says yes. `more_caught` is its events caught less the first contender's.
+    One that `is_graded` alerts as often as the first contender, but never at 0. One that only says
+    yes or no alerts when it says yes. `more_caught` is its events caught less the first's.
     """
 
     auroc: float
@@ -78,6 +78,7 @@ class Round:
         fired, random = np.zeros(len(said), dtype=bool), np.random.default_rng(self.seed)
         for fold in self.folds:
             rows = random.permutation(np.flatnonzero(fold))  # Chance decides among equal risks.
+            rows = rows[said[rows] > 0]  # A score of no points would catch events by luck alone.
             fired[rows[np.argsort(-said[rows], kind="stable")[: int(load[rows].sum())]]] = True
         return fired
 

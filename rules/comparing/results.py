@@ -37,7 +37,7 @@ class Cell:
 class Comparison:
     """The first of `models` is the rules that set the alert load. `best` is a model's name.
 
-    `positive_share` is the AUPRC of chance.
+    `positive_share` is the AUPRC of chance. `seen_patients` are held out, but were used elsewhere.
     """
 
     whose: Whose
@@ -47,6 +47,7 @@ class Comparison:
     rows: int
     events: int
     positive_share: float
+    seen_patients: int
     best: str
     models: list[Standing]
     variables: list[Matter]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from core.formats import counted, number
 from evaluation.comparison.inputs import Input, Part, source_of
 from evaluation.comparison.standings import Standing
+from evaluation.figures import Figures
 from patients.features import Feature, Kind
 from patients.vocabulary import Vocabulary
 from rules.language.printer import feature_text
@@ -22,17 +23,29 @@ def headline(rules: Standing, best: Standing, events: int, words: Vocabulary) ->
     )
 
 
-def finding(best: Standing, models: int) -> str:
+def finding(best: Standing, models: int, chance: float) -> str:
     interval = best.more_caught_interval
     text = f"The best model is the {best.label.lower()}."
     if not interval or not best.alerts_per_100_days:
-        return text
-    span = f"95% interval of its lead: {number(interval.low)} to {number(interval.high)}"
-    if interval.low <= 0 <= interval.high:
-        text += f" The difference could be chance ({span})."
+        beats = best.auprc_interval and best.auprc_interval.low > chance
+        verdict = "above" if beats else "not clearly above"
+        text += f" Its AUPRC of {best.auprc:.3f} is {verdict} the {chance:.3f} of chance."
     else:
-        text += f" It catches {'more' if interval.low > 0 else 'fewer'} beyond chance ({span})."
+        span = f"95% interval of its lead: {number(interval.low)} to {number(interval.high)}"
+        if interval.low <= 0 <= interval.high:
+            text += f" The difference could be chance ({span})."
+        else:
+            text += f" It catches {'more' if interval.low > 0 else 'fewer'} beyond chance ({span})."
     return text + f" Being the best of {models} flatters it." * (models > 1)
+
+
+def score_note(missing: tuple[str, ...], own: Figures | None, words: Vocabulary) -> str:
+    """A graded score is cut at the rules' load, which is not how a clinic knows it."""
+    notes = [f"Without {', '.join(missing)}."] if missing else []
+    if own:
+        load = f"{counted(own.alerts_per_100_days or 0, 'alert')} per 100 {words.diary_day}s"
+        notes.append(f"At its usual trigger it catches {own.events_caught:,}, with {load}.")
+    return " ".join(notes)
 
 
 def sources_of(clause: Leaf) -> list[str]:

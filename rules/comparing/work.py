@@ -14,6 +14,7 @@ from evaluation.comparison.reasons import importances, reasons
 from evaluation.comparison.standings import Contender, Family
 from evaluation.comparison.training import in_parallel
 from evaluation.figures import Scorer, Whose
+from evaluation.frozen import held_out_but_seen
 from evaluation.labels import label
 from patients.clock import Duration
 from patients.data import Floats, Mask
@@ -53,7 +54,7 @@ def compare(
     progress(0, "Working out the models' inputs.")
     contest = _contest(bench, options, held_out=bool(reviewed))
     learners = [name for name, info in LEARNERS.items() if info.quick]
-    rivals = _rivals(bench.scorer, learners, bench.study.seed)
+    rivals = _rivals(bench, contest.scorer, learners)
     if reviewed:
         who = Contender("reviewed", str(reviewed.rule_set), Family.RULES, str(reviewed))
         rivals.insert(0, Rival(who, partial(_as_given, any_fires(reviewed.active, bench.table))))
@@ -61,14 +62,16 @@ def compare(
     models = [each for each in standings if each.family is Family.MODEL]
     best = max(models, key=lambda each: (each.events_caught, each.auprc))
     total = contest.scorer.figures(np.zeros(len(bench.table), dtype=bool))
+    chance = total.fn / total.rows
     return Comparison(
         Whose.HELD_OUT if reviewed else Whose.CROSS_VALIDATED,
         wording.headline(standings[0], best, total.events, bench.words),
-        wording.finding(best, len(models)),
+        wording.finding(best, len(models), chance),
         total.patients,
         total.rows,
         total.events,
-        total.fn / total.rows,
+        chance,
+        held_out_but_seen(bench.study) if reviewed else 0,
         best.name,
         standings,
         [] if reviewed else _matters(bench, contest, best.name),
@@ -120,8 +123,10 @@ def _contest(bench: Workbench, options: Options, *, held_out: bool) -> Contest:
     return Contest(Inputs(bench.table), scorer, bench.study.seed, others, outcomes)
 
 
-def _rivals(scorer: Scorer, learners: list[str], seed: int) -> list[Rival]:
-    problem = Problem(scorer.table, scorer.labels, scorer.patients, scorer.miss_cost, seed)
+def _rivals(bench: Workbench, scorer: Scorer, learners: list[str]) -> list[Rival]:
+    """`scorer` has the patients on whom they are judged."""
+    patients, seed = bench.scorer.patients, bench.study.seed
+    problem = Problem(scorer.table, scorer.labels, patients, scorer.miss_cost, seed)
 
     def learned(name: str, patients: Mask) -> Mask:
         return any_fires(LEARNERS[name].load()(replace(problem, patients=patients)), scorer.table)
@@ -132,8 +137,10 @@ def _rivals(scorer: Scorer, learners: list[str], seed: int) -> list[Rival]:
     ]
     for score in standard_scores(scorer.table):
         family = Family.UPPER_BOUND if score.looks_ahead else Family.SCORE
-        note = f"Without {', '.join(score.missing)}" if score.missing else ""
-        said = score.fires if np.array_equal(score.risk, score.fires) else score.risk
+        is_graded = not np.array_equal(score.risk, score.fires)
+        own = scorer.figures(score.fires) if is_graded else None
+        note = wording.score_note(score.missing, own, bench.words)
+        said = score.risk if is_graded else score.fires
         who = Contender(score.name, score.label, family, note)
         rivals.append(Rival(who, partial(_as_given, said)))
     return rivals
@@ -191,7 +198,7 @@ def _grid(bench: Workbench, options: Options, progress: Progress) -> list[Cell]:
             positive = labels.positive[scorer.rows]
             share = float(positive.mean()) if len(positive) else None
             try:
-                rivals = _rivals(scorer, [DEFAULT_LEARNER], study.seed)
+                rivals = _rivals(bench, scorer, [DEFAULT_LEARNER])
                 contest = Contest(inputs, scorer, study.seed)
                 found, refusal = contest.run(rivals, options.models[:1], 1, report), ""
             except Refusal as error:

@@ -157,6 +157,11 @@ def test_a_risk_alerts_as_often_as_the_rules_in_each_fold():
     assert np.flatnonzero(Round([first, ~first], said, 0).alerts("risk")).tolist() == [1, 4, 5]
 
 
+def test_a_score_of_no_points_never_alerts_to_fill_the_load():
+    said = {"rules": np.array([1, 1, 1, 0], bool), "score": np.array([0, 0, 0, 2.0])}
+    assert np.flatnonzero(Round([np.ones(4, bool)], said, 0).alerts("score")).tolist() == [3]
+
+
 def test_other_outcomes_are_nearer_horizons_and_each_event_type():
     diary = [("A", day, "pain", 1) for day in range(10)]
     table = Table(make_data(diary, [("A", 4, "visit"), ("A", 9, "steroids")]), ["visit"])

@@ -6,11 +6,17 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from core.models import AuditRecord, Job
+from core.rights import OPERATOR
+from evaluation.actions import create_study
+from evaluation.exporting import export_study
 from evaluation.frozen import open_study
 from evaluation.models import Study
+from patients.importing import import_files
+from patients.models import Event
 from rules.comparing import tasks
 from rules.editing import write_rule_set
 from rules.models import Look
+from tests.cohorts import make_files
 
 QUICK = {"models": ["svm"]}
 
@@ -76,6 +82,27 @@ def test_a_reviewed_set_meets_held_out_patients_only_and_that_is_a_look(
     assert "too uncertain" in pages(reviewer).get(f"/comparisons/{job.pk}/").text
     explain = client.post(f"/api/v1/comparisons/{job.pk}/explain/", {"patient": "P00"})
     assert explain.status_code == 400
+
+
+def test_held_out_figures_own_up_to_seen_patients_and_to_a_scores_usual_trigger(
+    cohort, reviewer, api, pages
+):
+    """A pulse of 140 is 3 points, and so NEWS2's trigger, on the day of each visit."""
+    visits = [(e.patient.code, e.time.date().isoformat()) for e in Event.objects.all()]
+    diary = [(code, day, "pulse", 140) for code, day in visits]
+    import_files(by=OPERATOR, name="ward", files=make_files(diary))
+    study = create_study(by=OPERATOR, cohort=cohort, holdout=0.25)
+    export_study(by=OPERATOR, study=study, format="csv", held_out=True)
+    silent = write_rule_set(by=reviewer, study=study, rules="if pulse >= 200 then call")
+    url = f"/api/v1/studies/{study.pk}/comparisons/"
+    job = finished(api(reviewer).post(url, QUICK | {"rule_set": silent.pk}))
+    page = pages(reviewer).get(f"/comparisons/{job.pk}/").text
+    assert "10 of these 10 patients were seen" in page
+    news2 = next(each for each in job.result["models"] if each["name"] == "news2")
+    assert news2["events_caught"] == 0
+    assert "At its usual trigger it catches 5, with 1.7 alerts per 100" in news2["note"]
+    # Five visits with four days each, among 300.
+    assert "is above the 0.067 of chance" in job.result["finding"]
 
 
 @pytest.mark.parametrize(
