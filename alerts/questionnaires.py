@@ -15,9 +15,9 @@ from core.threads import Progress
 from evaluation.figures import Interval, ratio_interval, share_interval
 from patients.loading import load_diaries
 from patients.models import Questionnaire
+from patients.offered import FEWEST_PATIENTS
 from patients.questionnaires.answers import Answers
 from patients.questionnaires.catalogue import questions_of
-from patients.questionnaires.clusters import FEWEST_PATIENTS
 from patients.questionnaires.profiles import Fit
 from patients.questionnaires.replay import FEWEST_REPLAYED, Counts, Way, draw_folds, replay
 from patients.questionnaires.set_up import SetUp

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from patients.clock import Clock, Duration
+from patients.clock import DAY, Clock, Duration
 from patients.data import Type, name_key
 from patients.features import Feature, Kind, group_members
 from patients.table import Table
@@ -15,6 +15,11 @@ FEWEST_PATIENTS = 5
 
 def windows_of(clock: Clock) -> list[Duration]:
     return [Duration(clock.length.minutes * steps) for steps in WINDOWS[clock.step]]
+
+
+def carried_for(clock: Clock) -> Duration:
+    """How long a model's inputs are carried forward: the whole steps within 15 days."""
+    return Duration(15 * DAY // clock.length.minutes * clock.length.minutes)
 
 
 def offered_features(table: Table) -> Iterator[tuple[Feature, list[str]]]:

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from core.errors import Refusal, nearest
-from patients.clock import Duration
 from patients.data import Floats, Mask, Type, VariableInfo, fold, name_key
 from patients.features import Feature, Kind, derive
+from patients.offered import carried_for
 from patients.table import Table, Values
 
-CARRIED_FOR = Duration.parse("15d")
 MOST_GROUPS = 30
 MOST_CATEGORIES = 30
 
@@ -70,9 +69,7 @@ def columns_of(table: Table, group: Group, rows: Mask) -> Iterator[Floats]:
         info, now = table.variables[name], table.values(name)
         latest = now
         if not info.is_attribute:
-            step = table.clock.length.minutes
-            window = Duration(CARRIED_FOR.minutes // step * step)
-            latest = derive(table, Feature(name, Kind.LAST, window))
+            latest = derive(table, Feature(name, Kind.LAST, carried_for(table.clock)))
         known = table.where(latest.row)
         # 1 when reported in this step, a half when carried forward, and 0 when unknown.
         freshness = (known.astype(float) + table.where(now.row)) / 2

@@ -8,7 +8,7 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from patients.clock import DAY, Duration
+from patients.clock import Duration
 from patients.data import Integers, Mask, Type
 from patients.features import (
     OVER_EVENTS,
@@ -19,12 +19,11 @@ from patients.features import (
     derive,
     earlier_mean,
 )
-from patients.offered import FEWEST_PATIENTS, offered_features, windows_of
+from patients.offered import FEWEST_PATIENTS, carried_for, offered_features, windows_of
 from patients.table import Table, Values
 from patients.words import TextIndex
 
 Matrix = NDArray[np.float32]
-CARRIED_MINUTES = 15 * DAY
 EARLIER_WINDOWS = 3
 MOST_WORDS = 100
 
@@ -101,8 +100,8 @@ class Inputs:
         return self.table.variables[source.name].group if source.kind is Kind.VALUE else source.name
 
     def _numbers(self) -> Iterator[tuple[Input, Matrix]]:
-        table, step = self.table, self.table.clock.length.minutes
-        short, carried = windows_of(table.clock)[0], Duration(CARRIED_MINUTES // step * step)
+        table = self.table
+        short, carried = windows_of(table.clock)[0], carried_for(table.clock)
         for feature, members in offered_features(table):
             if feature.kind is Kind.VALUE and not table.variables[feature.name].is_attribute:
                 yield from self._history(feature.name, short, carried)

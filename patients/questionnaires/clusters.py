@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from patients.data import Floats, Integers, distinct_categories, fold
+from patients.offered import FEWEST_PATIENTS
 from patients.questionnaires.set_up import MOST_CLUSTERS
 
-# Nothing is kept that rests on fewer patients, so that what is kept describes none of them.
-FEWEST_PATIENTS = 5
 # In standard deviations. An outlier would otherwise get a cluster to itself.
 FURTHEST = 3
 UNPLACED = -1

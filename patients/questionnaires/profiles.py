@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from patients.data import Floats, Mask
+from patients.offered import FEWEST_PATIENTS
 from patients.questionnaires.answers import Answers
 from patients.questionnaires.catalogue import Question
 from patients.questionnaires.clusters import (
-    FEWEST_PATIENTS,
     Axis,
     Clusters,
     ElbowPoint,

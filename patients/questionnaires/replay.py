@@ -9,8 +9,8 @@ import numpy as np
 
 from core.threads import Progress, side_by_side
 from patients.data import Floats, Integers, Mask
+from patients.offered import FEWEST_PATIENTS
 from patients.questionnaires.answers import Answers
-from patients.questionnaires.clusters import FEWEST_PATIENTS
 from patients.questionnaires.profiles import Fit
 from patients.questionnaires.scoring import Memory, Scores, best
 from patients.questionnaires.set_up import SetUp
