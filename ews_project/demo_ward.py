@@ -63,11 +63,10 @@ def release_rules(cohort: Cohort, author: User, approver: User) -> None:
     move(by=approver, rule_set=rules, to=State.LIVE)
 
 
-def choose_questions(cohort: Cohort) -> None:
+def choose_questions(cohort: Cohort, attributes: list[str]) -> None:
     """By the worker, once it has started."""
     if not cohort.questionnaires.exists():
-        set_up = SetUp(attributes=["age", "sex", "therapy", "tumour"])
-        start_fitting(by=OPERATOR, cohort=cohort, set_up=set_up, use=True)
+        start_fitting(by=OPERATOR, cohort=cohort, set_up=SetUp(attributes), use=True)
 
 
 @transaction.atomic

@@ -1,4 +1,4 @@
-"""A small simulated cohort with lung disease, which records every part of the standard scores."""
+"""A small simulated cohort with lung disease, with all parts of the scores and some PRO-CTCAE."""
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,20 @@ VITAL_SIGNS = {
     "pulse": ("/min", 78, 7, 5, 28),
     "temperature": ("°C", 36.7, 0.2, 0.2, 1.4),
 }
+# By PRO-CTCAE item number: our own name for the symptom, and what is asked about it.
+ITEMS = {
+    1: ("Dry mouth", "severity"),
+    8: ("Poor appetite", "severity interference"),
+    9: ("Nausea", "frequency severity"),
+    15: ("Constipation", "severity"),
+    23: ("Palpitations", "frequency severity"),
+    40: ("Dizziness", "severity interference"),
+    48: ("Pain", "frequency severity interference"),
+    52: ("Poor sleep", "severity interference"),
+    53: ("Fatigue", "severity interference"),
+    54: ("Anxiety", "frequency severity interference"),
+}
+WORST_GRADE = 4
 
 
 def simulate_lungs(seed: int = 0) -> dict[str, pd.DataFrame]:
@@ -54,9 +68,18 @@ def simulate_lungs(seed: int = 0) -> dict[str, pd.DataFrame]:
     diary = pd.DataFrame({name: value[written] for name, value in values.items()})
     diary = diary.astype(dict.fromkeys(diary.select_dtypes(bool), int))
     diary = diary.assign(patient=codes[written[0]], time=dates[written[1]])
+    for item, (symptom, attributes) in ITEMS.items():
+        level, asked = personal(1.3) - 0.7 + flare, np.ones(len(diary), bool)
+        for letter, attribute in zip("ABC", attributes.split(), strict=False):
+            name, label = f"PROCTCAE_{item}{letter}_SCL", f"{symptom}: {attribute}"
+            grade = rng.normal(level, 0.6).round().clip(0, WORST_GRADE)[written]
+            diary[name] = pd.Series(grade, dtype="Int64").where(asked)
+            asked &= grade > 0  # After a "never", the instrument skips the rest.
+            scale = {"min": 0, "max": WORST_GRADE, "worse": "high"}
+            variables.append({"variable": name, "label": label, "group": "PRO-CTCAE", **scale})
     return {
         "patients": pd.DataFrame({"patient": codes, "followup_end": dates[-1]}),
-        "diary": diary.melt(["patient", "time"]),
+        "diary": diary.melt(["patient", "time"]).dropna(),
         "events": pd.DataFrame(
             {"patient": codes[admitted[0]], "time": dates[admitted[1]], "type": "admission"}
         ),

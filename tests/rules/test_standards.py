@@ -13,6 +13,7 @@ from patients.exporting import as_csv
 from patients.features import feature_values
 from patients.files.folder import Options, Stored, Submission, read_folder
 from patients.importing import import_files
+from patients.questionnaires.catalogue import questions_of
 from patients.simulator.lungs import simulate_lungs
 from patients.table import Table
 from patients.vocabulary import Vocabulary
@@ -281,7 +282,10 @@ def test_a_released_score_keeps_its_variables_whatever_is_imported(cohort):
         describe_variable(by=OPERATOR, variable=cohort.variables.get(name="temperature"), unit="°F")
 
 
-def test_the_lung_demo_has_every_part_of_every_score():
+def test_the_lung_demo_has_every_part_of_every_score_and_composite_questions():
     files = [(f"{name}.csv", as_csv(table)) for name, table in simulate_lungs().items()]
-    found = standard_scores(Table(Submission(files, Clock(), Options(), Stored()).data))
+    table = Table(Submission(files, Clock(), Options(), Stored()).data)
+    questions = {q.title: (q.area, len(q.parts)) for q in questions_of(table.variables)}
+    assert (questions["Nausea"], questions["Anxiety"]) == (("Stomach and bowels", 2), ("Mood", 3))
+    found = standard_scores(table)
     assert [(each.missing, each.fires.any()) for each in found] == [((), True)] * 7

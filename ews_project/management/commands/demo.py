@@ -54,7 +54,8 @@ class Command(Serve):
             create_baseline(by=OPERATOR, study=study)
             search_now(by=OPERATOR, study=study, choices=Choices())
             learn_now(by=OPERATOR, study=study)
-        choose_questions(cohort)
+        choose_questions(cohort, ["age", "sex", "therapy", "tumour"])
+        choose_questions(lungs, [])
         if not lungs.studies.exists():
             create_study(by=OPERATOR, cohort=lungs)
         bring_alerts(cohort, device=users["demo-device"])
@@ -68,7 +69,7 @@ class Command(Serve):
         return Cohort.objects.get(name=COHORT)
 
     def load_lungs(self) -> Cohort:
-        """The cancer diaries record too little for the standard scores to show anything."""
+        """The cancer diaries have no PRO-CTCAE, and too little for the standard scores."""
         files = [(f"{name}.csv", as_csv(table)) for name, table in simulate_lungs().items()]
         import_files(by=OPERATOR, name=LUNGS, files=files, simulated=True)
         return Cohort.objects.get(name=LUNGS)
