@@ -79,7 +79,7 @@ class Round:
         for fold in self.folds:
             rows = random.permutation(np.flatnonzero(fold))  # Chance decides among equal risks.
             rows = rows[said[rows] > 0]  # A score of no points would catch events by luck alone.
-            fired[rows[np.argsort(-said[rows], kind="stable")[: int(load[rows].sum())]]] = True
+            fired[rows[np.argsort(-said[rows], kind="stable")[: int(load[fold].sum())]]] = True
         return fired
 
 

@@ -87,7 +87,7 @@ def test_a_reviewed_set_meets_held_out_patients_only_and_that_is_a_look(
 def test_held_out_figures_own_up_to_seen_patients_and_to_a_scores_usual_trigger(
     cohort, reviewer, api, pages
 ):
-    """A pulse of 140 is 3 points, and so NEWS2's trigger, on the day of each visit."""
+    """A pulse of 140 is 3 points, and so NEWS2's trigger, on each visit's day and two more."""
     visits = [(e.patient.code, e.time.date().isoformat()) for e in Event.objects.all()]
     diary = [(code, day, "pulse", 140) for code, day in visits]
     import_files(by=OPERATOR, name="ward", files=make_files(diary))
@@ -100,7 +100,7 @@ def test_held_out_figures_own_up_to_seen_patients_and_to_a_scores_usual_trigger(
     assert "10 of these 10 patients were seen" in page
     news2 = next(each for each in job.result["models"] if each["name"] == "news2")
     assert news2["events_caught"] == 0
-    assert "At its usual trigger it catches 5, with 1.7 alerts per 100" in news2["note"]
+    assert "At its usual trigger it catches 5, with 5 alerts per 100" in news2["note"]
     # Five visits with four days each, among 300.
     assert "is above the 0.067 of chance" in job.result["finding"]
 
