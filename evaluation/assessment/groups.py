@@ -23,6 +23,12 @@ class Group:
     name: str
     variables: list[str]
     declared: bool
+    is_context: bool = False
+
+    @property
+    def by_default(self) -> bool:
+        """Nobody is asked about the weather, so dropping it shortens no assessment."""
+        return self.declared and not self.is_context
 
 
 @dataclass(frozen=True)
@@ -43,14 +49,15 @@ def groups_in(table: Table, rows: Mask) -> list[Group]:
     groups = []
     for infos in members.values():
         declared = next((info.group for info in infos if info.group), "")
-        groups.append(Group(declared or infos[0].name, [i.name for i in infos], bool(declared)))
+        names, is_context = [i.name for i in infos], all(i.is_context for i in infos)
+        groups.append(Group(declared or names[0], names, bool(declared), is_context))
     return sorted(groups, key=lambda group: (not group.declared, name_key(group.name)))
 
 
 def plan(offered: Sequence[Group], wanted: Iterable[str], always: Iterable[str]) -> Plan:
-    """With none `wanted`, the choice is among all declared groups."""
+    """With none `wanted`, the choice is among the declared groups of patients' variables."""
     fixed = _named(offered, always)
-    among = _named(offered, wanted) or [group for group in offered if group.declared]
+    among = _named(offered, wanted) or [group for group in offered if group.by_default]
     optional = [group for group in among if group not in fixed]
     if len(optional) < 2:
         found = f"only “{optional[0].name}”" if optional else "none"

@@ -51,7 +51,7 @@ class ChoicesForm(forms.Form):
 
     def __init__(self, study: Study, **bound: Any) -> None:
         offered, variables = offered_groups(study), labelled_variables(study)
-        super().__init__(**bound, initial={"groups": [g.name for g in offered if g.declared]})
+        super().__init__(**bound, initial={"groups": [g.name for g in offered if g.by_default]})
 
         def label(group: Group) -> str:
             if group.declared:

@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from core.errors import Conflict, Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
+from evaluation.assessment.groups import groups_in, plan
 from evaluation.frozen import open_study
 from patients.clock import Clock
 from patients.exporting import export_cohort
@@ -193,3 +194,13 @@ def test_a_change_in_context_is_not_called_the_patients():
     (clause,) = parse_rule("if change(frost) <= -3 then call").clauses
     assert speaker.clause(clause) == "Frost fell by 3 or more from its usual level"
     assert speaker.feature(clause.feature) == "Frost, change from its usual level,"
+
+
+def test_context_is_part_of_an_assessment_only_when_named():
+    variables = [{"variable": name, "group": name} for name in ("mood", "pain")]
+    files = make_files([("A", 0, "mood", 1), ("A", 0, "pain", 1)], variables=variables)
+    files.append(("context.csv", b"date,frost\n2024-03-01,1\n"))
+    table = Table(Submission(files, Clock(), Options(), Stored()).data)
+    offered = groups_in(table, table.where([0]))
+    assert plan(offered, [], []).unused == ["context"]
+    assert [group.name for group in plan(offered, [], ["context"]).always] == ["context"]
