@@ -59,7 +59,12 @@ def test_it_runs_on_lung_cancer(db):
 def test_the_api_offers_groups_starts_a_search_and_lists_it(study, api, reviewer):
     client, url = api(reviewer), f"/api/v1/studies/{study.pk}/"
     offered = client.get(f"{url}groups/").json()
-    assert offered[0] == {"name": "symptom", "variables": ["pain"], "declared": True}
+    assert offered[0] == {
+        "name": "symptom",
+        "variables": ["pain"],
+        "declared": True,
+        "is_context": False,
+    }
     for body in ({"model": "forest"}, {"groups": ["vital"]}, {"margin": 5}, {"group": []}):
         assert client.post(f"{url}assessments/", body).status_code == 400
     started = client.post(f"{url}assessments/", {"groups": ["vital", "wellbeing"]})
