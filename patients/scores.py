@@ -107,7 +107,7 @@ MEWS: Scale = {
     "consciousness": Answers(_RESPONDS, 1),
     "temperature": Bands((34.9, 38.4), (2, 0, 2), decimals=1),
 }
-# By the nearest of each response's median Glasgow score: McNarry and Goldhill, Anaesthesia 2004.
+# MEWS has no table for the Glasgow scale, so these cut-offs are ours.
 FULLY_CONSCIOUS = 15
 MEWS_BY_GLASGOW = Bands((6, 10, FULLY_CONSCIOUS - 1), (3, 2, 1, 0))
 # Royal College of Physicians 2017, with SpO2 scale 1.
