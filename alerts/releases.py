@@ -104,8 +104,11 @@ def roll_back(*, by: User, cohort: Cohort, to: int | None = None, reason: str = 
     return previous
 
 
-@transaction.atomic
 def study_again(*, by: User, rule_set: RuleSet) -> RuleSet:
     """The same question on today's data, with these rules as its draft."""
-    study = refresh_study(by=by, study=rule_set.study)
-    return copy_rule_set(by=by, rule_set=rule_set, study=study)
+    study = refresh_study(
+        by=by,
+        study=rule_set.study,
+        then=lambda new: copy_rule_set(by=by, rule_set=rule_set, study=new),
+    )
+    return study.rule_sets.earliest("pk")

@@ -60,7 +60,8 @@ def addresses(study: Study) -> Iterator[tuple[str, str]]:
         "api-released-performance": live_rules(cohort),
     }
     for model in admin.site._registry:
-        subjects[model._meta.model_name] = model.objects.order_by("pk").first()
+        name = f"admin:{model._meta.app_label}_{model._meta.model_name}_change"
+        subjects[name] = model._default_manager.order_by("pk").first()
     patient = {"patient": development_patient(study)}
     queries = {
         "firings": patient,

@@ -217,7 +217,9 @@ class Tour:
         for _ in range(EDITS // 2):
             self.enter()
         cohort, alert = API + self.of_cohort, self.cohort.alerts.latest("pk")
-        self.post(f"{cohort}/bundles/", _bundle(self.writer.entry(alert.patient.code)[0]), by=self.device)
+        self.post(
+            f"{cohort}/bundles/", _bundle(self.writer.entry(alert.patient.code)[0]), by=self.device
+        )
         for step, body in {
             "claim": {},
             "note": {"note": "No answer."},
@@ -229,10 +231,16 @@ class Tour:
         patient = f"{API}/patients/{alert.patient_id}"
         first, second = alert.patient.readings.exclude(number=None).order_by("-pk")[:2]
         highest = self.writer.ranges[first.variable.name][1]
-        self.post(f"{patient}/readings/{first.pk}/correct/", {"value": highest + 0.01} | WHY, by=self.nurse)
+        self.post(
+            f"{patient}/readings/{first.pk}/correct/",
+            {"value": highest + 0.01} | WHY,
+            by=self.nurse,
+        )
         self.post(f"{patient}/readings/{second.pk}/withdraw/", WHY, by=self.nurse)
         kind = self.cohort.patients.exclude(events=None).values_list("events__type")[0][0]
-        self.post(f"{patient}/events/", {"type": kind, "time": first.time.isoformat()}, by=self.nurse)
+        self.post(
+            f"{patient}/events/", {"type": kind, "time": first.time.isoformat()}, by=self.nurse
+        )
         self.call(self.admin, "PATCH", f"{cohort}/alert-settings/", {"quiet_time": "1d"})
         target = self.post(f"{cohort}/targets/", {"address": "b@example.org"}, by=self.admin)["id"]
         for path in (f"{API}/targets/{target}/trial/", f"/targets/{target}/"):
@@ -300,7 +308,7 @@ class Tour:
                 ["score", name, folder / "rules.txt", *question[1:]],
                 ["learn", *question],
             ]
-        if self.cohort.patients.count() < 1000:
+        if 100 < self.cohort.patients.count() < 1000:
             commands += [["compare", *question, "--model=logistic"], ["select_groups", *question]]
         for arguments in commands:
             self.timings.command(self.site, *arguments)
@@ -327,7 +335,7 @@ class Tour:
             f"{self.of_cohort}/questionnaires/",
         ):
             self.post(API + path, {})
-        for job in Job.objects.filter(status__in=Job.OPEN):
+        for job in Job.objects.filter(status__in=Job.OPEN)[:1]:
             self.post(f"{API}/jobs/{job.pk}/cancel/")
         self.post("/sign-out/")
         with suppress(psutil.NoSuchProcess):

@@ -1,7 +1,8 @@
 """Making studies."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from django.db import transaction
@@ -9,15 +10,15 @@ from django.db import transaction
 from core.errors import Refusal, nearest
 from core.models import audit, validate
 from core.rights import Actor, Right, require
-from evaluation.frozen import freeze
+from evaluation.frozen import freeze, open_study
 from evaluation.labels import horizon_and_notice
 from evaluation.models import Side, Study, check_miss_cost
 from evaluation.selection import choose_patients
 from evaluation.splits import draw_held_out
 from patients.clock import Clock, Duration
 from patients.data import CohortData, name_key
-from patients.loading import load_cohort
 from patients.models import Cohort
+from patients.snapshots import snapshots
 
 SETTINGS = ("name", "where", "event_types", "horizon", "min_notice", "miss_cost", "holdout", "seed")
 
@@ -35,10 +36,14 @@ def known_event_types(wanted: Iterable[str], data: CohortData) -> list[str]:
     return sorted({known[name_key(name)] for name in wanted})
 
 
-@transaction.atomic
-def create_study(*, by: Actor, cohort: Cohort, **settings: Any) -> Study:
+def create_study(
+    *, by: Actor, cohort: Cohort, then: Callable[[Study], object] | None = None, **settings: Any
+) -> Study:
+    """Call it outside a transaction: it reads and freezes the data before others have to wait.
+
+    `then` runs in the short transaction that stores the study, so its refusal leaves none behind.
+    """
     require(by, Right.STUDY, cohort.pk)
-    cohort.lock()
     study = Study(by=by, cohort=cohort, **settings)
     check_miss_cost(study.miss_cost)
     if not study.holdout >= 0:  # Also NaN, which Django's validators let through.
@@ -49,44 +54,55 @@ def create_study(*, by: Actor, cohort: Cohort, **settings: Any) -> Study:
     horizon_and_notice(cohort.clock, horizon, notice)
     study.horizon, study.min_notice = str(horizon), str(notice)
 
-    everyone = load_cohort(cohort)
-    study.event_types = known_event_types(study.event_types, everyone)
-    data = choose_patients(everyone, study.where)
-    study.save()
-    freeze(study, data, _take_sides(study, data))
-    audit(by, "added", study, cohort.pk)
+    for snapshot in snapshots(cohort):
+        study.event_types = known_event_types(study.event_types, snapshot.data)
+        data = choose_patients(snapshot.data, study.where)
+        study.edition, held_out = uuid4(), _draw_sides(study, data)[0]
+        copy = freeze(study, data, held_out)
+        if then:
+            open_study(study, copy)
+        with transaction.atomic():
+            if not snapshot.lock():
+                continue
+            still_held_out, changed = _draw_sides(study, data)
+            if still_held_out != held_out:  # Another study has drawn them meanwhile.
+                continue
+            study.save()
+            copy.save(force_insert=True)
+            Side.objects.bulk_create(
+                changed,
+                update_conflicts=True,
+                unique_fields=["pk"],
+                update_fields=["held_out" if study.holdout else "seen"],
+            )
+            audit(by, "added", study, cohort.pk)
+            if then:
+                then(study)
+            break
     return study
 
 
-def refresh_study(*, by: Actor, study: Study) -> Study:
+def refresh_study(
+    *, by: Actor, study: Study, then: Callable[[Study], object] | None = None
+) -> Study:
     """The same question, put to today's data."""
-    return create_study(
-        by=by, cohort=study.cohort, **{name: getattr(study, name) for name in SETTINGS}
-    )
+    settings = {name: getattr(study, name) for name in SETTINGS}
+    return create_study(by=by, cohort=study.cohort, then=then, **settings)
 
 
-def _take_sides(study: Study, data: CohortData) -> list[str]:
-    """The study's held-out patients. Only those with no side yet are drawn."""
-    codes = sorted(data.patients.index)
-    ids = dict(study.cohort.patients.values_list("code", "pk"))
-    stored = Side.objects.filter(patient__cohort=study.cohort).in_bulk()
-    sides = {code: stored.get(ids[code]) or Side(patient_id=ids[code]) for code in codes}
-    if study.holdout:
-        events = data.events
-        if study.event_types:
-            events = events[events["type"].isin(study.event_types)]
-        new = [code for code in codes if sides[code].held_out is None]
-        counts = events.groupby("patient")["step"].nunique().reindex(new, fill_value=0)
-        drawn = draw_held_out(counts.to_numpy(np.int64), study.holdout, study.seed)
-        for code, held_out in zip(new, drawn.tolist(), strict=True):
-            sides[code].held_out = held_out
-    else:
-        for side in sides.values():
-            side.seen = True
-    Side.objects.bulk_create(
-        sides.values(),
-        update_conflicts=True,
-        unique_fields=["pk"],
-        update_fields=["held_out", "seen"],
-    )
-    return [code for code, side in sides.items() if study.holdout and side.held_out]
+def _draw_sides(study: Study, data: CohortData) -> tuple[list[str], list[Side]]:
+    """The held-out patients, and the sides to store. Only those with no side yet are drawn."""
+    codes = sorted(data.patients.index.tolist())
+    stored = study.cohort.patients.values_list("code", "pk", "side__held_out", "side__seen")
+    ids, sides, seen = ({row[0]: row[at] for row in stored} for at in (1, 2, 3))
+    if not study.holdout:
+        return [], [Side(patient_id=ids.get(c), seen=True) for c in codes if not seen.get(c)]
+    events = data.events
+    if study.event_types:
+        events = events[events["type"].isin(study.event_types)]
+    new = [code for code in codes if sides.get(code) is None]
+    counts = events.groupby("patient")["step"].nunique().reindex(new, fill_value=0)
+    drawn = draw_held_out(counts.to_numpy(np.int64), study.holdout, study.seed)
+    sides.update(zip(new, drawn.tolist(), strict=True))
+    changed = [Side(patient_id=ids.get(code), held_out=sides[code]) for code in new]
+    return [code for code in codes if sides[code]], changed

@@ -1,9 +1,10 @@
 """Writing a study's frozen copy, and opening it ready for scoring."""
 
 import io
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from threading import Lock
+from typing import Any
 from uuid import UUID
 
 import pandas as pd
@@ -36,8 +37,9 @@ class OpenStudy:
         self.words = Vocabulary(data.clock, self.event_types)
 
 
-def freeze(study: Study, data: CohortData, held_out: list[str]) -> None:
-    FrozenCopy.objects.create(
+def freeze(study: Study, data: CohortData, held_out: list[str]) -> FrozenCopy:
+    """It is not saved yet."""
+    return FrozenCopy(
         study=study,
         variables=[asdict(info) for info in data.variables.values()],
         held_out=held_out,
@@ -45,13 +47,20 @@ def freeze(study: Study, data: CohortData, held_out: list[str]) -> None:
     )
 
 
-def open_study(study: Study) -> OpenStudy:
+def open_study(study: Study, copy: FrozenCopy | None = None) -> OpenStudy:
+    """Only those who want the same study wait while it opens. `copy` is one not saved yet."""
     with _opening:
-        return _open(study, study.edition)
+        place = _place(study.edition)
+    with place.lock:
+        place.opened = place.opened or _open(study, copy or FrozenCopy.objects.get(study=study))
+        return place.opened
 
 
 def frozen_variables(study: Study) -> dict[str, VariableInfo]:
-    stored = FrozenCopy.objects.values_list("variables", flat=True).get(study=study)
+    return _variables(FrozenCopy.objects.values_list("variables", flat=True).get(study=study))
+
+
+def _variables(stored: list[dict[str, Any]]) -> dict[str, VariableInfo]:
     return {each["name"]: VariableInfo(**each | {"type": Type(each["type"])}) for each in stored}
 
 
@@ -74,10 +83,19 @@ def held_out_but_seen(study: Study) -> int:
     return int(hidden.isin(list(seen.values_list("patient__code", flat=True))).sum())
 
 
+@dataclass
+class _Place:
+    lock: Lock = field(default_factory=Lock)
+    opened: OpenStudy | None = None
+
+
 @lru_cache(maxsize=6)
-def _open(study: Study, edition: UUID) -> OpenStudy:
-    copy = FrozenCopy.objects.get(study=study)
+def _place(edition: UUID) -> _Place:
+    return _Place()
+
+
+def _open(study: Study, copy: FrozenCopy) -> OpenStudy:
     frames = (pd.read_parquet(io.BytesIO(getattr(copy, name))) for name in FRAMES)
     return OpenStudy(
-        study, CohortData(study.cohort.clock, frozen_variables(study), *frames), copy.held_out
+        study, CohortData(study.cohort.clock, _variables(copy.variables), *frames), copy.held_out
     )

@@ -29,7 +29,6 @@ from patients.quality import Quality, assess
 from patients.summary import Summary, summarise
 from patients.timeline import read_patient
 from patients.undoing import undo_import
-from patients.views import vocabulary_of
 
 NUMBER = OpenApiParameter("number", int, OpenApiParameter.PATH)
 
@@ -52,8 +51,7 @@ class Cohorts(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
     @action(detail=True)
     def summary(self, request: Request, name: str) -> Response:
         """The counts and charts of the cohort's page."""
-        cohort = self.get_object()
-        return Response(asdict(summarise(cohort, vocabulary_of(cohort))))
+        return Response(asdict(summarise(self.get_object())))
 
     @extend_schema(responses=serializers.VariableSerializer(many=True))
     @action(detail=True)

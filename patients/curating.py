@@ -95,7 +95,9 @@ def _merge_attributes(variable: Variable, into: Variable) -> None:
 
 def _merge_readings(variable: Variable, into: Variable) -> None:
     """As if all had come under one name: equal lines of one import are two, and of two are one."""
-    readings = Reading.objects.filter(variable__in=[variable, into])
+    readings = Reading.objects.filter(
+        variable__in=[variable, into], patient__in=variable.readings.values("patient")
+    )
     frame = bulk.select(readings, **READING, id="int64", repeat="int64", source_id="int64")
     frame = frame[frame.duplicated(SAME_VALUE, keep=False)].sort_values(["source_id", "id"])
     moving = frame["variable_id"] == variable.pk

@@ -16,19 +16,19 @@ from patients.files.packing import File
 from patients.files.settings import SETTINGS_FILE, Settings
 from patients.files.values import guarded
 from patients.files.variables import FIELDS
-from patients.loading import load_cohort
 from patients.models import Cohort
+from patients.snapshots import snapshots
 
 
 def export_cohort(*, by: Actor, cohort: Cohort) -> list[File]:
     require(by, Right.IMPORT, cohort.pk)
-    with transaction.atomic():
-        cohort.lock()
-        data = load_cohort(cohort)
-        aliases = {
-            name: more for name, more in cohort.variables.values_list("name", "aliases") if more
-        }
-        audit(by, "exported", cohort, cohort.pk, patients=len(data.patients))
+    for snapshot in snapshots(cohort):
+        data = snapshot.data
+        aliases = dict(cohort.variables.exclude(aliases=[]).values_list("name", "aliases"))
+        with transaction.atomic():
+            if snapshot.lock():
+                audit(by, "exported", cohort, cohort.pk, patients=len(data.patients))
+                break
     settings = Settings(cohort.step, cohort.time_zone, cohort.simulated, aliases)
     tables = [(f"{name}.csv", as_csv(frame)) for name, frame in _tables(data).items()]
     return [*tables, (SETTINGS_FILE, json.dumps(asdict(settings), indent=2).encode())]

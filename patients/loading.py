@@ -16,7 +16,7 @@ SAME_EVENT = ["patient_id", "time", "type"]
 
 
 def load_cohort(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> CohortData:
-    """For a consistent copy, call it in a transaction that holds the cohort's lock."""
+    """For a copy that no import or erasure has met halfway, take a `Snapshot`."""
     diaries = load_diaries(cohort, patients)
     return replace(diaries, context=load_context(cohort).drop(columns="source_id"))
 
@@ -26,13 +26,15 @@ def load_diaries(cohort: Cohort, patients: QuerySet[Patient] | None = None) -> C
     patients = cohort.patients.all() if patients is None else patients
     variables = load_variables(cohort)
     codes = dict(patients.values_list("pk", "code"))
-    names = {info.id: name for name, info in variables.items()}
+    names = {info.id or 0: name for name, info in variables.items()}
     readings = select(Reading.objects.filter(patient__in=patients), **READING)
-    readings["patient"] = readings.pop("patient_id").map(codes).astype("category")
-    readings["variable"] = readings.pop("variable_id").map(names).astype("category")
     events = load_events(patients).drop(columns="source_id")
-    events["patient"] = events.pop("patient_id").map(codes).astype("str")
-    return CohortData(cohort.clock, variables, load_patients(patients, variables), readings, events)
+    # Records may have come since, of patients or variables that were not there yet.
+    readings = _named(_named(readings, "patient", codes), "variable", names)
+    events = _named(events, "patient", codes).astype({"patient": "str"})
+    return CohortData(
+        cohort.clock, variables, _details(patients, codes, variables), readings, events
+    )
 
 
 def load_context(cohort: Cohort, names: list[str] | None = None) -> pd.DataFrame:
@@ -59,7 +61,12 @@ def load_aliases(cohort: Cohort) -> dict[str, str]:
 
 
 def load_patients(patients: QuerySet[Patient], variables: dict[str, VariableInfo]) -> pd.DataFrame:
-    codes = dict(patients.values_list("pk", "code"))
+    return _details(patients, dict(patients.values_list("pk", "code")), variables)
+
+
+def _details(
+    patients: QuerySet[Patient], codes: dict[int, str], variables: dict[str, VariableInfo]
+) -> pd.DataFrame:
     latest: dict[int, dict[str, Any]] = {pk: {} for pk in codes}
     details = Details.objects.filter(patient__in=patients).order_by("pk")
     for patient, end, values in details.values_list("patient", "followup_end", "attributes"):
@@ -86,3 +93,10 @@ def load_events(patients: QuerySet[Patient]) -> pd.DataFrame:
 def event_types(cohort: Cohort) -> list[str]:
     types = Event.objects.filter(patient__cohort=cohort).values_list("type", flat=True)
     return sorted(types.distinct())
+
+
+def _named(frame: pd.DataFrame, column: str, names: dict[int, str]) -> pd.DataFrame:
+    """With names for the column's ids, and without the lines of other ids."""
+    at, ids = pd.factorize(frame.pop(f"{column}_id"))
+    frame[column] = pd.Categorical(pd.array([names.get(pk) for pk in ids.tolist()], "str"))[at]
+    return frame.dropna(subset=column, ignore_index=True) if frame[column].hasnans else frame

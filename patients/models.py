@@ -314,6 +314,11 @@ class Reading(Dated):
             models.Index(fields=["patient", "step", "set_aside", "source"], name="reading_by_row"),
             models.Index(fields=["source", "patient"], name="reading_by_source"),
             models.Index(fields=["variable", "source"], name="reading_by_variable"),
+            models.Index(
+                fields=["variable", "source", "set_aside"],
+                condition=models.Q(set_aside=True),
+                name="reading_set_aside",
+            ),
         ]
         constraints = [
             models.CheckConstraint(

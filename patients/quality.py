@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from patients.clock import Duration
-from patients.data import CohortData, Type, VariableInfo
-from patients.loading import load_cohort
+from patients.data import CohortData, Floats, Type, VariableInfo
 from patients.models import Cohort
+from patients.snapshots import Snapshot, until_changed
 from patients.table import Table
 
 WINDOW = Duration.parse("3d")
@@ -72,9 +72,10 @@ class Quality:
     variables: list[VariableQuality]
 
 
+@until_changed
 def assess(cohort: Cohort) -> Quality:
-    data = load_cohort(cohort)
-    table, ids = Table(data), dict(cohort.patients.values_list("code", "pk"))
+    snapshot = Snapshot(cohort)
+    data, ids, table = snapshot.data, snapshot.ids, Table(snapshot.data)
     window = max(WINDOW, data.clock.length)
     events = data.events.drop_duplicates(["patient", "step"])
     keys = table.keys_of(events)
@@ -83,7 +84,7 @@ def assess(cohort: Cohort) -> Quality:
     )
     positions = data.readings.groupby("variable", observed=True).indices
     variables = [
-        _of_variable(info, _values(data, info, positions.get(name, [])), table, ids)
+        _of_variable(info, *_values(data, info, positions.get(name, [])), table, ids)
         for name, info in data.variables.items()
     ]
     return Quality(
@@ -103,35 +104,33 @@ def assess(cohort: Cohort) -> Quality:
     )
 
 
-def _values(data: CohortData, info: VariableInfo, positions: list[int]) -> pd.DataFrame:
+def _values(data: CohortData, info: VariableInfo, positions: list[int]) -> tuple[Floats, Any]:
+    """Its numbers, and whose they are. Those of context are nobody's."""
+    if info.type is not Type.NUMBER:
+        return np.empty(0), []
     if info.is_context:
-        return data.context[data.context["variable"] == info.name]
-    if not info.is_attribute:
-        return data.readings.iloc[positions]
-    numbers = data.patients[info.name].to_numpy() if info.type is Type.NUMBER else np.nan
-    return pd.DataFrame({"patient": data.patients.index, "number": numbers})
+        return data.context["number"][data.context["variable"] == info.name].to_numpy(), []
+    if info.is_attribute:
+        return data.patients[info.name].to_numpy(), data.patients.index
+    return data.readings["number"].to_numpy()[positions], data.readings["patient"].array[positions]
 
 
 def _of_variable(
-    info: VariableInfo, values: pd.DataFrame, table: Table, ids: dict[str, int]
+    info: VariableInfo, numbers: Floats, patients: Any, table: Table, ids: dict[str, int]
 ) -> VariableQuality:
     if info.is_attribute:
         among, reported = len(table.patients), int(table.attribute(info.name).notna().sum())
     else:
-        among, reported = len(table), len(np.unique(table.values(info.name).row))
-    numbers = values["number"]
+        among, reported = len(table), int(table.where(table.values(info.name).row).sum())
     set_aside = info.is_implausible(numbers)
-    used = numbers[~set_aside].dropna()
-    low, high = used.quantile([0.05, 0.95])
+    used = numbers[~set_aside & ~np.isnan(numbers)]
+    low, high = np.quantile(used, [0.05, 0.95]) if len(used) else (np.nan, np.nan)
     beyond = np.maximum(low - numbers, numbers - high)
     # Within a range that someone has set, a rare value is a sick patient and no slip of the pen.
     is_judged = len(used) >= FEWEST_VALUES and high > low and None in (info.min, info.max)
     outlying = ~set_aside & (beyond > SPANS * (high - low)) & is_judged
-    worst = (
-        beyond[set_aside | outlying]
-        .sort_values(ascending=False)
-        .index[: 0 if info.is_context else EXAMPLES]
-    )
+    doubtful = np.flatnonzero(set_aside | outlying)
+    worst = doubtful[np.argsort(-beyond[doubtful], kind="stable")]
     return VariableQuality(
         name=info.name,
         title=info.title,
@@ -144,7 +143,7 @@ def _of_variable(
         set_aside=int(set_aside.sum()),
         outliers=int(outlying.sum()),
         extremes=[
-            Extreme(ids[row.patient], row.patient, row.number)
-            for row in values.loc[worst].itertuples()
+            Extreme(ids[patients[at]], patients[at], float(numbers[at]))
+            for at in worst[: 0 if info.is_context else EXAMPLES].tolist()
         ],
     )

@@ -13,6 +13,7 @@ from patients.bulk import select
 from patients.data import Type, VariableInfo, fold, round_step
 from patients.loading import load_events, load_patients, load_variables
 from patients.models import Cohort, Reading
+from patients.snapshots import until_changed
 from patients.vocabulary import Vocabulary
 
 MOST_BARS = 10
@@ -52,10 +53,11 @@ class Summary:
     outcomes: list[Chart]
 
 
-def summarise(cohort: Cohort, words: Vocabulary) -> Summary:
+@until_changed
+def summarise(cohort: Cohort) -> Summary:
     variables = load_variables(cohort)
     patients = load_patients(cohort.patients.all(), variables)
-    readings = Reading.objects.filter(patient__cohort=cohort)
+    readings = Reading.objects.filter(patient__in=cohort.patients.all())
     diary = select(
         readings.filter(set_aside=False)
         .values("patient")
@@ -68,6 +70,7 @@ def summarise(cohort: Cohort, words: Vocabulary) -> Summary:
         **dict.fromkeys(["readings", "rows", "first", "last"], "int64"),
     )
     records = load_events(cohort.patients.all())
+    words = Vocabulary(cohort.clock, sorted(records["type"].unique()))
     events = records.drop_duplicates(["patient_id", "step"]).groupby("patient_id").size()
 
     def for_everyone(counts: pd.Series) -> pd.Series:
@@ -79,7 +82,7 @@ def summarise(cohort: Cohort, words: Vocabulary) -> Summary:
         patients=len(patients),
         rows=int(diary["rows"].sum()),
         readings=int(diary["readings"].sum()),
-        set_aside=readings.filter(set_aside=True).count(),
+        set_aside=Reading.objects.filter(variable__cohort=cohort, set_aside=True).count(),
         events=int(events.sum()),
         patients_with_events=len(events),
         first_day=first_day,

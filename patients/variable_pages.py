@@ -1,7 +1,8 @@
 """Pages on a cohort's variables and on the quality of its data."""
 
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count, OuterRef, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -10,17 +11,19 @@ from core.forms import SignedInRequest, cleaned, posted, showing_refusal
 from core.rights import Right, require
 from patients.curating import DESCRIPTION, describe_variable, merge_variables
 from patients.forms import MergeForm, VariableForm
-from patients.models import HiddenImport, Variable
+from patients.models import Reading, Variable
 from patients.quality import assess
 from patients.views import cohort_for, vocabulary_of
 
 
 def variables(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
-    shown = ~Q(readings__source__in=HiddenImport.objects.values("source"))
+    readings = Reading.objects.filter(variable=OuterRef("pk")).values("variable")
     found = cohort.variables.annotate(
-        count=Count("readings", filter=shown),
-        set_aside=Count("readings", filter=shown & Q(readings__set_aside=True)),
+        **{
+            name: Coalesce(Subquery(some.annotate(count=Count("*")).values("count")), 0)
+            for name, some in [("count", readings), ("set_aside", readings.filter(set_aside=True))]
+        }
     )
     ordered = sorted(found, key=lambda each: (each.is_attribute, each.group, each.name.casefold()))
     context = {

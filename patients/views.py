@@ -25,7 +25,7 @@ def vocabulary_of(cohort: Cohort) -> Vocabulary:
 def cohort(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
     words = vocabulary_of(cohort)
-    context = {"cohort": cohort, "words": words, "summary": summarise(cohort, words)}
+    context = {"cohort": cohort, "words": words, "summary": summarise(cohort)}
     return render(request, "patients/cohort.html", context)
 
 

@@ -1,6 +1,7 @@
 """The options with which a command says what is to be foreseen."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 from core.rights import OPERATOR
@@ -34,7 +35,10 @@ def add_study(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="default: 0")
 
 
-def study_from(options: dict[str, Any]) -> Study:
+def study_from(options: dict[str, Any], check: Callable[[Study], object]) -> Study:
+    """If `check` refuses, say for a slip in the options, no study is left behind."""
     names = ("horizon", "min_notice", "miss_cost", "event_types", "holdout", "seed")
     cohort, where = cohort_named(options["cohort"]), parse_filter(options["where"])
-    return create_study(by=OPERATOR, cohort=cohort, where=where, **{n: options[n] for n in names})
+    return create_study(
+        by=OPERATOR, cohort=cohort, where=where, then=check, **{n: options[n] for n in names}
+    )

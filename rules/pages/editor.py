@@ -90,7 +90,8 @@ class Editor:
     def refused(self, refusal: Refusal) -> None:
         """After a conflict the user has seen the other edit, so saving again replaces it."""
         if isinstance(refusal, Conflict):
-            self.conflict, self.version = str(refusal), self.rule_set.latest().number
+            self.latest = self.rule_set.latest()
+            self.conflict, self.version = str(refusal), self.latest.number
         else:
             self.errors = [str(refusal)]
 

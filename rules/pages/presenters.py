@@ -62,11 +62,15 @@ def study_facts(bench: Workbench) -> dict[str, object]:
 
 class Review:
     def __init__(
-        self, rule_set: RuleSet, edit: Entry | None = None, bench: Workbench | None = None
+        self,
+        rule_set: RuleSet,
+        edit: Entry | None = None,
+        bench: Workbench | None = None,
+        latest: Version | None = None,
     ) -> None:
         self.rule_set, self.edit = rule_set, edit
         self.bench = bench or Workbench(rule_set.study)
-        self.version = rule_set.latest()
+        self.version = latest or rule_set.latest()
         self.entries = self.version.entries | ({edit.key: edit} if edit else {})
         self.active = {key: entry.rule for key, entry in self.entries.items() if entry.is_active}
         self.rules = list(self.active.values())

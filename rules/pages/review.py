@@ -43,7 +43,9 @@ def review(request: SignedInRequest, pk: int) -> HttpResponse:
     editor = Editor(rule_set, cleaned(Step(step | {"load": request.GET["add"]})))
     editor.follow({})
     editor.draw_charts()
-    return _page(request, Review(rule_set, editor.entry, editor.bench), editor=editor)
+    return _page(
+        request, Review(rule_set, editor.entry, editor.bench, editor.latest), editor=editor
+    )
 
 
 @require_POST
@@ -79,7 +81,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
         except Refusal as refusal:
             editor.refused(refusal)
     editor.draw_charts()
-    review = Review(rule_set, editor.entry, editor.bench)
+    review = Review(rule_set, editor.entry, editor.bench, editor.latest)
     if do in ("open", "save"):
         return _page(request, review, editor=editor)
     context = review.context(editor=editor, redraw=editor.redraw)

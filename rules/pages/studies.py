@@ -1,7 +1,7 @@
 """Studies with their rule sets, and the ways to a new one."""
 
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -18,7 +18,7 @@ from rules.baseline import CONDITIONS, create_baseline, in_words
 from rules.editing import write_rule_set
 from rules.insight.scoring import figures_of
 from rules.keeping import rules_to_keep
-from rules.models import RuleSet, State
+from rules.models import RuleSet, State, Version
 from rules.pages.charts import TradeOffChart
 from rules.pages.forms import BaselineForm, LearnForm, WriteForm
 from rules.pages.presenters import rule_set_for, study_facts
@@ -52,11 +52,13 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
     bench = Workbench(study_for(request, pk))
     jobs = Job.objects.filter(cohort=bench.study.cohort_id, arguments__study=pk)
     explored = jobs.filter(task=tasks.explore_trade_off.name, status=Job.Status.DONE).first()
+    numbers = Version.objects.filter(rule_set=OuterRef("rule_set")).values("number")
+    latest = Version.objects.filter(rule_set__study=pk, number=Subquery(numbers[:1]))
     context = {
         **study_facts(bench),
         "rule_sets": [
-            (each, figures_of(bench.scorer, each.latest().active))
-            for each in bench.study.rule_sets.select_related("by")
+            (each.rule_set, figures_of(bench.scorer, each.active))
+            for each in latest.select_related("rule_set__by").order_by("-rule_set_id")
         ],
         "jobs": jobs.filter(status__in=Job.OPEN, arguments__has_key="steering"),
         "trade_off": explored and explored.result and TradeOffChart(explored.result["points"]),

@@ -2,8 +2,6 @@ import argparse
 from dataclasses import asdict
 from typing import Any
 
-from django.db import transaction
-
 from core.commands import Command as BaseCommand
 from core.rights import OPERATOR
 from evaluation.assessment.choices import DEFAULT_MARGIN, Choices
@@ -31,10 +29,8 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         choices = Choices(*(options[n] for n in ("model", "group", "always", "margin", "stepwise")))
-        with transaction.atomic():
-            study = study_from(options)
-            opened = open_study(study)
-            choices.plan(opened.development)  # A slip in the options leaves no study behind.
+        study = study_from(options, lambda new: choices.plan(open_study(new).development))
+        opened = open_study(study)
         job, found = search_now(by=OPERATOR, study=study, choices=choices)
         simulated = " (simulated)" * study.cohort.simulated
         self.answer(

@@ -1,8 +1,6 @@
 import argparse
 from typing import Any
 
-from django.db import transaction
-
 from core.commands import Command as BaseCommand
 from core.formats import number, percent
 from core.rights import OPERATOR
@@ -10,6 +8,7 @@ from evaluation.comparison.catalogue import MODELS
 from evaluation.comparison.limits import refuse_if_unfit
 from evaluation.frozen import open_study
 from evaluation.management.questions import add_question, add_study, study_from
+from evaluation.models import Study
 from evaluation.wording import spread
 from rules.comparing.options import Options
 from rules.comparing.tasks import compare_now
@@ -32,10 +31,13 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         names = ("model", "repeats", "several_outcomes", "grid", "grid_horizon", "grid_events")
-        with transaction.atomic():  # A refusal leaves no study behind.
-            study = study_from(given)
-            options = Options(*(given[name] for name in names)).settled(study)
+        options = Options(*(given[name] for name in names))
+
+        def check(study: Study) -> None:
+            options.settled(study)
             refuse_if_unfit(open_study(study).development)
+
+        study = study_from(given, check)
         result = compare_now(by=OPERATOR, study=study, options=options)
         result |= {"study": study.pk, "simulated": study.cohort.simulated}
         parts = [

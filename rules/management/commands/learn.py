@@ -2,8 +2,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from django.db import transaction
-
 from core.commands import Command as BaseCommand
 from core.rights import OPERATOR
 from evaluation.frozen import open_study
@@ -32,9 +30,7 @@ class Command(BaseCommand):
         steering = Steering(
             *(options[n] for n in ("learner", "learning_cost", "budget", "ban", "ban_word"))
         )
-        with transaction.atomic():
-            study = study_from(options)
-            steering.problem(study, [])  # A slip in the options leaves no study behind.
+        study = study_from(options, lambda new: steering.problem(new, []))
         rule_set = learn_now(by=OPERATOR, study=study, steering=steering)
 
         opened, version = open_study(study), rule_set.latest()

@@ -18,8 +18,8 @@ from evaluation.selection import choose_patients, parse_filter
 from evaluation.wording import summary
 from patients.clock import Duration
 from patients.data import name_key
-from patients.loading import load_cohort
 from patients.members import cohort_named
+from patients.snapshots import snapshots
 from patients.table import Table
 from patients.vocabulary import Vocabulary
 from rules.evaluator import any_fires
@@ -42,10 +42,12 @@ class Command(BaseCommand):
         cohort, miss_cost = cohort_named(options["cohort"]), check_miss_cost(options["miss_cost"])
         with rules.open("rb") as file:
             document = Document.read(text_in(file, rules.name))
-        with transaction.atomic():
-            cohort.lock()
-            data = load_cohort(cohort)
-            audit(OPERATOR, SCORED_ALL, cohort, cohort.pk, held_out=has_held_out(cohort))
+        for snapshot in snapshots(cohort):
+            with transaction.atomic():
+                if snapshot.lock():
+                    audit(OPERATOR, SCORED_ALL, cohort, cohort.pk, held_out=has_held_out(cohort))
+                    break
+        data = snapshot.data
         present = sorted(data.events["type"].unique())
         event_types = known_event_types(options["event_types"], data) or _made_for(
             document, present
