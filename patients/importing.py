@@ -284,8 +284,6 @@ def _cohort(by: Actor, name: str, given: Settings, exported: Settings) -> Cohort
     return cohort
 
 
-def _history(cohort: Cohort) -> list[int] | None:
-    """Its file imports as they stand."""
-    if not cohort.pk:
-        return None
-    return list(cohort.imports.filter(undone_at=None).values_list("pk", flat=True))
+def _history(cohort: Cohort) -> list[object] | None:
+    """Undone imports count too: the comparison may have seen one that has come and gone."""
+    return list(cohort.imports.values_list("pk", "undone_at")) if cohort.pk else None

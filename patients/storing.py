@@ -101,11 +101,13 @@ class Changes:
         sent = Patient.objects.filter(pk__in=self._sent_ids()).order_by("pk")
         list(sent.select_for_update(no_key=True).values_list("pk"))
         staged = Reading._base_manager.filter(source=source)
-        for code in self._ids.keys() & self._staged.keys():
+        enrolled = self._ids.keys() & self._staged.keys()
+        for code in enrolled:
             double = self._staged.pop(code)
             staged.filter(patient=double).update(patient=self._ids[code])
             Patient.objects.filter(pk=double).delete()
-        self.counts.patients = len(self._staged)
+        if enrolled:
+            self._count_patients()
         calls = Import._base_manager.filter(
             cohort=cohort, live=True, at__gte=self._compared_at - LONGEST_CALL
         )

@@ -15,6 +15,7 @@ from patients.exporting import export_cohort
 from patients.files.options import Options
 from patients.files.settings import Settings
 from patients.importing import import_files
+from patients.loading import load_cohort
 from patients.models import Cohort, HiddenImport, Import, Patient, Reading, Upload, Variable
 from patients.tasks import read_upload
 from patients.undoing import sweep_imports, undo_import
@@ -99,6 +100,27 @@ def test_live_entries_that_came_meanwhile_are_not_doubled(cohort, meanwhile):
     assert (counts.patients, counts.readings, counts.known_readings) == (0, 1, 2)
     new = Patient.objects.get(code="New")
     assert (new.readings.count(), new.events.count(), Reading.objects.count()) == (2, 1, 3613)
+
+
+def test_a_patient_who_first_reports_meanwhile_still_gets_their_attributes(cohort, meanwhile):
+    line = {"patient": "New", "time": "2024-04-10", "variable": "pain", "value": 6}
+    meanwhile(lambda: post_entries(by=OPERATOR, cohort=cohort, lines=[line]))
+    files = make_files(patients={"New": {"age": 81}})
+    counts = import_files(by=OPERATOR, name="ward", files=files).counts
+    assert load_cohort(cohort).patients.at["New", "age"] == 81
+    assert (counts.patients, counts.updated_patients) == (0, 1)
+
+
+def test_readings_that_came_and_went_while_the_files_were_read_are_stored(cohort):
+    def come(share, message):
+        if message.startswith("Comparing") and cohort.imports.count() == 1:
+            import_files(by=OPERATOR, name="ward", files=files)
+
+    files = make_files([("P01", 40, "pain", 5)])
+    plan = importing.Plan(OPERATOR, "ward", files, Settings(), Options(), come)
+    undo_import(by=OPERATOR, source=cohort.imports.first())
+    plan.store()
+    assert Reading.objects.count() == 3611
 
 
 def test_a_merge_meanwhile_is_followed(cohort, meanwhile):
