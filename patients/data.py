@@ -31,7 +31,8 @@ UNIT_RANGES: dict[str, tuple[float, float]] = {
     "mmol/l": (-60, 1000),
     "years": (0, 125),
 }
-CONTEXT = {"time": "datetime64[us, UTC]", "timed": "bool", "variable": "str", "number": "float64"}
+TIME = "datetime64[us, UTC]"
+CONTEXT = {"time": TIME, "timed": "bool", "variable": "str", "number": "float64"}
 _NO_CONTEXT = pd.DataFrame(columns=list(CONTEXT)).astype(CONTEXT)
 
 

@@ -113,16 +113,17 @@ class ChoicesForm(forms.Form):
 
     def options(self) -> Options:
         old, fields = self.upload.options, self.cleaned_data
-        tables, types = (
-            {file: dict(roles) for file, roles in old["tables"].items()},
-            dict(old["types"]),
-        )
+        tables = {file: dict(roles) for file, roles in old["tables"].items()}
+        types, same_as = dict(old["types"]), dict(old["same_as"])
         for at, table in enumerate(self.preview.get("tables", [])):
             for place, column in enumerate(table["columns"]):
                 if (role := self.data.get(f"role-{at}-{place}", column["role"])) != column["role"]:
                     tables.setdefault(table["file"], {})[column["name"]] = role
         for at, variable in enumerate(self.preview.get("new_variables", [])):
-            if (kind := self.data.get(f"type-{at}", variable["type"])) != variable["type"]:
+            kind = self.data.get(f"type-{at}", variable["type"])
+            if kind == "same" and variable["looks_like"]:
+                same_as[variable["name"]] = variable["looks_like"]
+            elif kind != variable["type"]:
                 types[variable["name"]] = kind
         chosen = {
             name: fields[name] or None
@@ -132,7 +133,7 @@ class ChoicesForm(forms.Form):
             name: [each.strip() for each in fields[name].split(",") if each.strip()]
             for name in LISTS
         }
-        return Options(**old | chosen | {"tables": tables, "types": types})
+        return Options(**old | chosen | {"tables": tables, "types": types, "same_as": same_as})
 
 
 class VariableForm(forms.Form):

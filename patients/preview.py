@@ -6,7 +6,7 @@ import pandas as pd
 
 from patients.data import with_unit
 from patients.files.options import NO_MAPPING, Options
-from patients.files.problems import Problem
+from patients.files.problems import Column, Problem
 from patients.files.tables import Table
 from patients.importing import Plan
 from patients.storing import Counts
@@ -19,6 +19,8 @@ MOST_PROBLEMS = 300
 
 @dataclass(frozen=True)
 class ColumnView:
+    """`role` is empty where the user must choose one."""
+
     name: str
     role: str
     examples: list[str]
@@ -33,9 +35,12 @@ class TableView:
 
 @dataclass(frozen=True)
 class NewVariable:
+    """If it `looks_like` another, `type` is empty until the user has said which it is."""
+
     name: str
     type: str
     unit: str
+    looks_like: str | None
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Preview:
 def preview_of(plan: Plan) -> Preview:
     submission, outcome = plan.submission, plan.outcome
     data, tables = submission.data, submission.contents.tables
-    when = Vocabulary(data.clock, ()).when
+    when, alike = Vocabulary(data.clock, ()).when, submission.lookalikes
     readings = []
     for row in _spread(data.readings).itertuples():
         value = (
@@ -90,10 +95,14 @@ def preview_of(plan: Plan) -> Preview:
         faulty_lines=submission.report.faulty_lines(),
         can_leave_out=bool(submission.report.faults and not submission.report.blocks),
         mapping=outcome.mapping,
-        tables=[_view(table) for table in tables if not table.is_fixed],
+        tables=[
+            _view(table, submission.contents.undecided) for table in tables if not table.is_fixed
+        ],
         is_fhir=any(table.is_fixed for table in tables),
         new_variables=[
-            NewVariable(v.name, v.type, v.unit) for v in data.variables.values() if not v.id
+            NewVariable(name, "" if name in alike else info.type, info.unit, alike.get(name))
+            for name, info in data.variables.items()
+            if not info.id
         ],
         readings=readings,
         events=[
@@ -117,11 +126,12 @@ def choices_of(plan: Plan) -> Options:
     return replace(contents.options, tables=contents.given, columns={}, mapping=NO_MAPPING)
 
 
-def _view(table: Table) -> TableView:
+def _view(table: Table, undecided: list[Column]) -> TableView:
     columns = []
     for key, column in table.sheet.columns.items():
         examples = column.cells[column.cells != ""].drop_duplicates().head(EXAMPLES)
-        columns.append(ColumnView(column.name, table.roles[key], [cell[:40] for cell in examples]))
+        role = "" if column in undecided else table.roles[key]
+        columns.append(ColumnView(column.name, role, [cell[:40] for cell in examples]))
     return TableView(table.sheet.file, len(table.sheet.first.cells), columns)
 
 

@@ -138,6 +138,11 @@ class OptionsSerializer(serializers.Serializer[Any]):
         required=False,
         help_text="By new variable: number, category or text.",
     )
+    same_as = Choices(
+        serializers.CharField(),
+        required=False,
+        help_text="By spelling in the files, the variable that it means.",
+    )
     mapping = serializers.CharField(
         required=False, help_text=f"A saved one, or {NO_MAPPING}. By default the newest that fits."
     )

@@ -27,16 +27,10 @@ def variables(request: SignedInRequest, name: str) -> HttpResponse:
         "cohort": cohort,
         "variables": ordered,
         "attributes": sum(v.is_attribute for v in ordered),
+        "diary": sum(v.info.is_in_diary for v in ordered),
+        "context": sum(v.info.is_context for v in ordered),
     }
-    return render(
-        request,
-        "patients/variables.html",
-        context
-        | {
-            "diary": sum(v.info.is_in_diary for v in ordered),
-            "context": sum(v.info.is_context for v in ordered),
-        },
-    )
+    return render(request, "patients/variables.html", context)
 
 
 def variable(request: SignedInRequest, pk: int) -> HttpResponse:

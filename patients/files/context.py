@@ -15,8 +15,7 @@ from patients.files import headings
 from patients.files.dating import Calendar, is_blank
 from patients.files.numbers import decimal_mark, looks_numeric
 from patients.files.options import Role, in_words
-from patients.files.problems import Column, stop
-from patients.files.proposal import SAMPLE
+from patients.files.problems import SAMPLE, Column, stop
 from patients.files.sheets import Sheet
 from patients.files.tables import Table
 from patients.files.times import looks_dated

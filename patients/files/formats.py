@@ -1,21 +1,21 @@
 """Telling the formats apart, and making tables with roles of each."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from core.errors import Refusal, nearest
 from core.threads import Progress
 from patients.data import name_key
-from patients.files import redcap
+from patients.files import hindsight, redcap
 from patients.files.context import context_table
 from patients.files.fhir.reader import Reader
 from patients.files.fhir.resources import Resource, read_resources
 from patients.files.headings import LABEL, PATIENT, matching
 from patients.files.options import NO_MAPPING, Options, Role, Stored
 from patients.files.packing import ZIP, File, unpack
-from patients.files.problems import Report
+from patients.files.problems import Column, Report
 from patients.files.proposal import Proposal
 from patients.files.settings import SETTINGS_FILE
 from patients.files.sheets import Sheet, decode, read_csv
@@ -31,7 +31,8 @@ ALIKE = 0.6
 class Contents:
     """The files' `tables`, with the `options` that held: the user's, over a saved mapping's.
 
-    `found` counts lines by file, and FHIR resources by type.
+    `found` counts lines by file, and FHIR resources by type. The user must give a role to the
+    columns that are `undecided`.
     """
 
     def __init__(
@@ -60,6 +61,12 @@ class Contents:
         self.catalogue = Catalogue(stored, self.options)
         self.given: dict[str, dict[str, str]] = {}
         self.tables = self._tables(stored)
+        self.undecided = [
+            c for table in self.tables for c in self._possible_outcomes(table, options)
+        ]
+        for column in self.undecided:
+            self.given[column.file].pop(column.name, None)
+            report.blocks.append(column.problem(hindsight.ASK))
         if self._resources:
             reader = Reader(self._resources, self.options, stored, self.catalogue, report)
             self.tables += reader.tables()
@@ -92,7 +99,7 @@ class Contents:
             if fits and all(fits):
                 return name, saved
             if any(fits):  # A date order must not reach a file that it was not chosen for.
-                return name, Options(tables=saved.tables, types=saved.types)
+                return name, Options(tables=saved.tables, types=saved.types, same_as=saved.same_as)
         return None, Options()
 
     def _fits(self, known: list[set[str]]) -> list[bool]:
@@ -141,6 +148,15 @@ class Contents:
             unasked = [c.name for c in table.all(Role.IGNORE) if c.name not in self.given[c.file]]
             self._name_unread(unasked, table.sheet)
         return tables
+
+    def _possible_outcomes(self, table: Table, options: Options) -> Iterator[Column]:
+        """A saved mapping settles none: the column may have been empty when it was saved."""
+        chosen = self.given[table.sheet.file] if options.tables else options.columns
+        settled = set(map(name_key, chosen))
+        for key, column in table.sheet.columns.items():
+            is_settled = key in settled or self.catalogue.is_named(key)
+            if not is_settled and hindsight.looks_like_outcome(column, table.roles[key]):
+                yield column
 
     def _given(self, sheet: Sheet) -> dict[str, Role]:
         """The roles chosen for this file, or for the one most like it."""

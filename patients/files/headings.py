@@ -53,6 +53,11 @@ OUTCOME = (
     r"status|class|label|target|relapse|recurrence",
     NO_EVENT,
 )
+LIKE_OUTCOME = (
+    *OUTCOME,
+    r"(.*_)?(outcome|event|death|died|dead|deceased|mortality|readmi[a-z]+)(_.*)?",
+    rf"(.*_)?({NO_EVENT})(_.*)?|(final|last|end|discharge|follow_?up)_status",
+)
 OUTCOME_TIME = (
     r"(outcome|event|death|survival|os)_(date|time|days?|weeks|months)",
     r"(date_of|(time|days|weeks|months)_to)_(outcome|event|death)|futime",

@@ -65,7 +65,8 @@ def in_words(role: Role) -> str:
 class Options:
     """What settles a file that could be read in two ways. Saved, it is a mapping.
 
-    `tables` gives roles by file and heading, and `columns` by heading in any file.
+    `tables` gives roles by file and heading, and `columns` by heading in any file. `same_as` leads
+    from a spelling in the files to the variable that it means.
     """
 
     date_order: str | None = None
@@ -77,6 +78,7 @@ class Options:
     tables: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     types: Mapping[str, str] = field(default_factory=dict)
+    same_as: Mapping[str, str] = field(default_factory=dict)
     leave_out: bool = False
     mapping: str | None = None
 
@@ -100,7 +102,11 @@ class Options:
     def over(self, saved: "Options") -> "Options":
         """These choices, and the saved ones where none is made."""
         made = {name: choice for name, choice in asdict(self).items() if choice}
-        return replace(replace(saved, **made), types={**saved.types, **self.types})
+        made |= {
+            "types": {**saved.types, **self.types},
+            "same_as": {**saved.same_as, **self.same_as},
+        }
+        return replace(saved, **made)
 
     def type_of(self, name: str) -> Type | None:
         kinds = (kind for other, kind in self.types.items() if name_key(other) == name_key(name))

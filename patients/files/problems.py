@@ -11,6 +11,8 @@ from core.errors import Refusal
 
 # A fault that repeats on every line is listed this often, and counted beyond that.
 EXAMPLES = 20
+# So many cells show what kind of column it is.
+SAMPLE = 200
 Message = str | Callable[[str], str]
 
 
@@ -109,6 +111,9 @@ class Column:
     def problem(self, message: str) -> Problem:
         """About the column as a whole."""
         return Problem(self.file, None, self.name, message)
+
+    def at_first_line(self, message: str) -> list[Problem]:
+        return self._problems(self.cells.head(1), message, 1)
 
     def _fail(self, found: list[Problem], chosen: object, message: Message, examples: int) -> None:
         if len(cells := self.cells[chosen]):

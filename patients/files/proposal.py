@@ -9,14 +9,15 @@ from patients.data import fold
 from patients.files import headings
 from patients.files.dating import is_blank
 from patients.files.headings import matching
+from patients.files.hindsight import looks_like_outcome
 from patients.files.numbers import MISSING, YES_NO, looks_numeric
 from patients.files.options import Role
+from patients.files.problems import SAMPLE
 from patients.files.sheets import Sheet
 from patients.files.tables import PATIENTS
 from patients.files.times import bare_clock_time, clock_time, looks_dated
 from patients.files.variables import PROSE, Catalogue
 
-SAMPLE = 200
 # So many patients must repeat a value, each their own, before it is taken for a fixed fact.
 EVIDENCE = 10
 EVENT_FILE = re.compile("(?<!pr)event|visit|admission|hospital|ereignis")
@@ -92,7 +93,9 @@ class Proposal:
                 "patient, or was only known later, give it another role."
             )
             self.sheet.first.report.warnings += [
-                self.sheet[key].problem(message) for key in open_to_doubt
+                self.sheet[key].problem(message)
+                for key in open_to_doubt
+                if not looks_like_outcome(self.sheet[key], Role.ATTRIBUTE)
             ]
         self._rest(lambda key: Role.IGNORE if key in unfit else Role.ATTRIBUTE)
 

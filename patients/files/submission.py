@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from core.errors import Refusal, nearest
 from core.threads import Progress
 from patients.clock import Clock
-from patients.data import CohortData, Type, VariableInfo, name_key
+from patients.data import TIME, CohortData, Type, VariableInfo, name_key
 from patients.files import identities
 from patients.files.context import read_context
 from patients.files.dating import Calendar, is_blank
@@ -22,6 +21,7 @@ from patients.files.options import Options, Role, Stored
 from patients.files.outcomes import events_of
 from patients.files.packing import File
 from patients.files.problems import Column, FilesRefused, Problem, Report, in_order
+from patients.files.spellings import lookalikes, loose_key, one_spelling
 from patients.files.tables import Table
 from patients.files.units import split_heading, standard
 from patients.files.values import numbers_in_unit, read_texts, units_in_cells
@@ -29,7 +29,6 @@ from patients.files.variables import LONGEST_NAME, check_names
 
 MOST_READINGS = 10_000_000
 MOST_VARIABLES = 10_000
-TIME = "datetime64[us, UTC]"
 DATED = {"patient": "str", "time": TIME, "timed": "bool"}
 READING = {**DATED, "variable": "str", "number": "float64", "text": "str"}
 SAME_LINE = ["patient", "time", "variable", "number", "text"]
@@ -60,6 +59,7 @@ class Submission:
     """Reads the files into `data` and `warnings`, or raises `FilesRefused` with every error.
 
     For a preview, `refuse=False` leaves that to `check`, and `data` lacks what is faulty.
+    `lookalikes` has the new variables that may be slips, each with the one that it resembles.
     """
 
     def __init__(
@@ -83,6 +83,8 @@ class Submission:
         self._ids = self._patients_by_table([t for t in used if not t.all(Role.CONTEXT)])
         cells = [each for table in self._ids for each in (*self._wide(table), *self._long(table))]
         cells = [self._with_units(each) for each in self._named(cells)]
+        self._respell(cells)
+        self.lookalikes = self._lookalikes(cells)
         self._find_variables(cells)
         cells = [each for each in cells if each.info]
         for table, ids in self._ids.items():
@@ -171,7 +173,7 @@ class Submission:
         check_names(variable, "variable")
         usable = variable.sound & variable.cells.index.isin(self._ids[table].index)
         filled = pd.concat([column.cells != "" for column in values.values()], axis="columns")
-        spelled = _one_spelling(variable.cells[usable & filled.any(axis="columns")], ())
+        spelled = one_spelling(variable.cells[usable & filled.any(axis="columns")])
         ordered = [*dict.fromkeys([*matching((VALUE[0], *TYPED_VALUE, *VALUE), values), *values])]
         own, unanswered = [ordered[0], *matching(TYPED_VALUE, values)], usable
         for heading in ordered:
@@ -220,6 +222,47 @@ class Submission:
         if cells.units is None and kind in (None, Type.NUMBER):
             cells.column, cells.units = units_in_cells(cells.column, is_number=bool(kind))
         return cells
+
+    def _respell(self, cells: list[Cells]) -> None:
+        meant = {name_key(slip): name for slip, name in self.options.same_as.items()}
+        names = [info.name for info in self.catalogue.variables.values()]
+        names += [each.name for each in cells if name_key(each.name) not in meant]
+        for each in cells:
+            if name := meant.get(name_key(each.name)):
+                if name_key(name) not in map(name_key, names):
+                    raise Refusal(f"There is no variable “{name}”.{nearest(name, names)}")
+                each.name = name
+
+    def _lookalikes(self, cells: list[Cells]) -> dict[str, str]:
+        """Under a second name, readings would be hidden from every rule on the first."""
+        catalogue = self.catalogue
+        new: dict[str, list[Cells]] = defaultdict(list)
+        for each in cells:
+            if not catalogue.is_named(each.name):
+                new[name_key(each.name)].append(each)
+        # The commonest spelling is taken for the right one, and else the shortest.
+        ranked = sorted(
+            new.values(),
+            key=lambda parts: (-sum(len(p.column.cells) for p in parts), len(parts[0].name)),
+        )
+        first = {" ".join(parts[0].name.split()): parts[0] for parts in ranked}
+        known = [*self.stored.aliases, *(info.name for info in catalogue.variables.values())]
+        undecided = {}
+        for name, spelling in lookalikes(first, known).items():
+            if self.options.type_of(name):
+                continue
+            other = self.stored.aliases.get(spelling, spelling)
+            problems = first[name].column.at_first_line(
+                f"The variable “{name}” is new, but looks like “{other}”. Say that it is the same "
+                "(--same-as NAME=VARIABLE), or give it a type of its own (--type NAME=TYPE)."
+            )
+            # A hospital's catalogue has many near names, and no rule reads a new variable yet.
+            if first[name].table.is_fixed and not catalogue.is_named(other):
+                self.report.warnings += problems
+            else:
+                self.report.blocks += problems
+                undecided[name] = other
+        return undecided
 
     def _find_variables(self, cells: list[Cells]) -> None:
         together: dict[tuple[str, bool], list[Cells]] = defaultdict(list)
@@ -275,7 +318,7 @@ class Submission:
             for frame in events_of(table, ids, self.calendar, self.options)
         ]
         events = _joined(frames, {**DATED, "type": "str", "end": TIME}).dropna(subset="time")
-        events["type"] = _one_spelling(events["type"], self.stored.event_types)
+        events["type"] = one_spelling(events["type"], self.stored.event_types, loose_key)
         longest_last = events.sort_values("end", na_position="first", kind="stable")
         once = longest_last.drop_duplicates(["patient", "time", "type"], keep="last")
         return once.sort_index().reset_index(drop=True)
@@ -359,13 +402,3 @@ def _joined(frames: list[pd.DataFrame], types: dict[str, str]) -> pd.DataFrame:
         frame.reindex(columns=list(types)).astype(types) for frame in frames or [pd.DataFrame()]
     ]
     return pd.concat(typed, ignore_index=True)
-
-
-def _one_spelling(names: pd.Series, known: Iterable[str]) -> pd.Series:
-    """Each name as it is known already, or else as the file most often spells it."""
-    codes, distinct = pd.factorize(names, sort=True)
-    spelling = {name_key(name): name for name in known}
-    for position in np.argsort(-np.bincount(codes), kind="stable"):
-        spelling.setdefault(name_key(distinct[position]), " ".join(distinct[position].split()))
-    chosen = pd.array([spelling[name_key(name)] for name in distinct], dtype="str")
-    return pd.Series(chosen[codes], index=names.index)

@@ -5,12 +5,13 @@ from datetime import date
 
 import pytest
 
+from core.errors import Refusal
 from patients.data import VariableInfo
 from patients.files.options import Stored
 from tests.patients.reading import errors, events, read, readings, workbook
 
 
-@pytest.mark.parametrize("name", ["status", "relapse", "type", "time", "date", "Weight (kg)"])
+@pytest.mark.parametrize("name", ["smoking_status", "type", "time", "date", "Weight (kg)"])
 def test_the_folders_list_of_patients_may_come_first_by_itself(name):
     data = read({"patients.csv": f"patient,ecog,{name}\nA,1,1\nB,2,0\n"}).data
     assert list(data.patients.columns) == ["followup_end", "ecog", name]
@@ -165,13 +166,109 @@ def test_a_list_of_patients_can_tell_two_spellings_apart():
     assert [patient for patient, *_ in readings(files)] == ["p1", "P1"]
 
 
+def listed(heading, cells, key="patient"):
+    lines = (f"{code},{cell}\n" for code, cell in zip("ABCD", cells.split(","), strict=False))
+    return {"patients.csv": f"{key},{heading}\n{''.join(lines)}"}
+
+
 @pytest.mark.parametrize("beside", [{}, {"diary.csv": LONG_WEIGHT}])
-@pytest.mark.parametrize("names", ["event,name", "outcome,ecog", "status,time"])
-def test_the_folders_list_keeps_attributes_that_sound_like_something_else(names, beside):
-    found = read({"patients.csv": f"patient,{names}\nA,1,10\nB,0,20\n", **beside})
-    assert found.data.patients.loc["B", names.split(",")].tolist() == [0, 20]
-    assert found.data.events.empty
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("outcome", "died,alive"),
+        ("Outcome", "ICU,home,home"),
+        ("event", "1,0"),
+        ("event", "unplanned visit,"),
+        ("status", "2,1"),
+        ("status", "alive,alive"),
+        ("status", "Dead of disease,NED"),
+        ("survived", "yes,no"),
+        ("relapse", "0,1"),
+        ("30-day mortality", "0,1"),
+        ("Verlauf", "lebt,verstorben"),
+    ],
+)
+def test_what_looks_like_an_outcome_is_no_attribute_unasked(heading, cells, beside):
+    files = listed(heading, cells) | beside
+    (problem,) = errors(files, leave_out=True)
+    assert (problem.column, "--column NAME=ignore" in problem.message) == (heading, True)
+    assert heading not in read(files, columns={heading: "ignore"}).data.variables
+    for settled in (
+        read(files, columns={heading: "attribute"}),
+        read(files | {"variables.csv": f"variable\n{heading}\n"}),
+    ):
+        assert settled.data.variables[heading].is_attribute
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        listed("status", "1,0", key="id") | {"diary.csv": LONG_WEIGHT},
+        "id,day,pain,status\nA,0,1,dead\nA,1,2,dead\nB,0,1,alive\nB,1,1,alive\n",
+    ],
+)
+def test_an_outcome_is_asked_about_outside_the_folder_format_too(files):
+    assert [problem.column for problem in errors(files)] == ["status"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [("status", "married,single,single"), ("status", "0,1,2,3"), ("name", "x,y"), ("event", "a,b")],
+)
+def test_the_folders_list_keeps_attributes_that_only_sound_like_something_else(heading, cells):
+    found = read(listed(heading, cells))
+    assert found.data.variables[heading].is_attribute
     assert "from the first day" in found.warnings[0].message
+
+
+def test_a_note_is_no_outcome_for_a_word_in_it():
+    assert readings("id,day,note\nA,0,dead tired\n")[0][3] == "dead tired"
+
+
+def long(*names):
+    lines = (f"A,2024-03-0{day},{name},{day}\n" for day, name in enumerate(names, 1))
+    return f"patient,time,variable,value\n{''.join(lines)}"
+
+
+@pytest.mark.parametrize(
+    ("name", "slip"),
+    [
+        ("pain", "pain."),
+        ("pain", "Pain:"),
+        ("pain", "pain\u200b"),
+        ("wellbeing", "well-being"),
+        ("heart rate", "heart.rate"),
+        ("Übelkeit", "Ubelkeit"),
+    ],
+)
+def test_a_slip_in_a_name_does_not_become_a_second_variable(name, slip):
+    for files, stored in [
+        (long(slip, name, name), Stored()),
+        (long(slip), holding(VariableInfo(name))),
+        (f"id,date,{slip}\nA,2024-03-01,1\n", holding(VariableInfo(name))),
+        ({"diary.csv": long(slip), "variables.csv": f"variable\n{name}\n"}, Stored()),
+    ]:
+        (problem,) = errors(files, stored=stored, leave_out=True)
+        assert (problem.line, "--same-as" in problem.message) == (2, True)
+        assert readings(files, stored=stored, same_as={slip: name})[0][2:] == (name, 1)
+        assert readings(files, stored=stored, types={slip: "number"})[0][2:] == (slip, 1)
+
+
+@pytest.mark.parametrize(
+    "names", [("CD4+", "CD4-", "CD4"), ("q1.1", "q11"), ("x___1", "x____1"), ("neut %", "neut")]
+)
+def test_signs_that_mean_something_keep_names_apart(names):
+    assert [name for _, _, name, _ in readings(long(*names))] == list(names)
+
+
+def test_a_spelling_cannot_be_the_same_as_no_variable():
+    with pytest.raises(Refusal, match="The nearest is “pain”"):
+        read(long("pain", "pain."), same_as={"pain.": "pian"})
+
+
+def test_a_slip_in_an_events_type_does_not_take_it_out_of_a_study():
+    files = {"events.csv": "patient,time,type\nA,2024-03-01,visit.\n"}
+    assert events(files, stored=Stored(event_types=["visit"])) == [("A", "2024-03-01", "visit")]
 
 
 def test_a_study_in_patients_csv_is_read_once_its_outcome_is_named():

@@ -68,6 +68,42 @@ def test_the_page_stores_only_what_its_preview_showed(scientist, pages):
     assert not any(word in str(shared) for word in ("Secret", "lots"))
 
 
+DOUBTFUL = make_files(
+    [("A", 0, "pain", 5), ("A", 1, "pain.", 6)], patients={"A": {"status": "alive"}}
+)
+BOTH_AS_PAIN = [("A", "2024-03-01", "pain", 5), ("A", "2024-03-02", "pain", 6)]
+
+
+def test_the_page_asks_about_an_outcome_and_a_slip_and_takes_the_answers(scientist, pages):
+    client = pages(scientist)
+    url = client.post("/import/", {"name": "new", "files": attached(DOUBTFUL)}).url
+    page = client.get(url).text
+    assert (page.count("Choose…"), "The same as “pain”" in page) == (2, True)
+    client.post(url, {"role-0-1": "attribute", "type-2": "same"})
+    client.post(url, {"confirm": "", "save_mapping": "ours"})
+    assert lines("new") == BOTH_AS_PAIN
+    later = make_files([("A", 2, "pain.", 7)])
+    import_files(by=OPERATOR, name="new", files=later)
+    assert lines("new")[2:] == [("A", "2024-03-03", "pain", 7)]
+
+
+def test_the_command_and_the_api_take_those_answers_too(scientist, api, tmp_path):
+    folder = write_files(tmp_path / "in", DOUBTFUL)
+    call_command("import_cohort", "a", folder, "--column=status=ignore", "--same-as=pain.=pain")
+    body = {"columns": '{"status": "ignore"}', "same_as": '{"pain.": "pain"}'}
+    body["files"] = attached(DOUBTFUL)
+    api(scientist).post("/api/v1/cohorts/b/imports/", body, "multipart")
+    assert lines("a") == lines("b") == BOTH_AS_PAIN
+
+
+def test_a_mapping_saved_for_an_empty_column_lets_no_outcome_in(scientist):
+    empty, filled = (make_files(patients={"A": {"status": cell}}) for cell in ("", "died"))
+    import_files(by=OPERATOR, name="ward", files=empty, save_mapping="ours")
+    upload = start(scientist, filled)
+    upload = uploads.revise_upload(by=scientist, upload=upload, options=Options(**upload.options))
+    assert [error["column"] for error in upload.preview["errors"]] == ["status"]
+
+
 def test_the_api_previews_revises_and_confirms(scientist, api):
     client = api(scientist)
     first = client.post(

@@ -52,6 +52,7 @@ class Command(BaseCommand):
         parser.add_argument("--day-zero", metavar="DATE", help="the date of study day 0")
         several("--column", "columns", "NAME=ROLE", f"one of {', '.join(Role)}", type=pair)
         several("--type", "types", "NAME=TYPE", "number, category or text", type=pair)
+        several("--same-as", "same_as", "NAME=VARIABLE", "another spelling of it", type=pair)
         several("--outcome-value", "outcome_values", "VALUE", "means that the event happened")
         several("--encounter", "encounters", "CODE", "FHIR class or priority of an unplanned visit")
         parser.add_argument("--leave-out", action="store_true", help="import all but the faults")
@@ -66,7 +67,7 @@ class Command(BaseCommand):
         self, *args: Any, cohort: str, paths: list[Path], json: bool, **options: Any
     ) -> None:
         choices = {name: options[name] for name in (*SETTINGS, *CHOICES)}
-        choices |= {name: dict(options[name]) for name in ("columns", "types")}
+        choices |= {name: dict(options[name]) for name in ("columns", "types", "same_as")}
         outcome = import_files(by=OPERATOR, name=cohort, files=files_at(paths), **choices)
         for warning in outcome.warnings:
             self.stderr.write(str(warning))
