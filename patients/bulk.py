@@ -2,13 +2,14 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
-BATCH = 100_000
+BATCH = 50_000
 IDS_AT_ONCE = 2_000
 TIME = "datetime64[us, UTC]"
 
@@ -50,12 +51,16 @@ def batches(ids: pd.Series) -> list[list[int]]:
 
 
 def _typed(rows: list[Any], dtypes: dict[str, str]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows, columns=list(dtypes))
+    plain = [(name, object if kind in (TIME, "str") else kind) for name, kind in dtypes.items()]
+    records, columns = np.fromiter(rows, plain, len(rows)), {}
     for name, kind in dtypes.items():
-        if kind == TIME:
-            codes, distinct = pd.factorize(frame[name], use_na_sentinel=False)
-            frame[name] = pd.to_datetime(distinct, format="ISO8601", utc=True)[codes]
-    return frame.astype(dtypes)
+        columns[name] = records[name]
+        if kind in (TIME, "str"):
+            codes, distinct = pd.factorize(records[name])
+            if kind == TIME:
+                distinct = pd.to_datetime(distinct, format="ISO8601", utc=True)
+            columns[name] = pd.array(distinct, kind).take(codes, allow_fill=True)
+    return pd.DataFrame(columns)
 
 
 def _plain(column: pd.Series) -> list[Any]:

@@ -66,7 +66,6 @@ def merge_variables(*, by: Actor, variable: Variable, into: Variable) -> Variabl
         pointing_at([variable], relation).update(**{relation.field.name: into})
     into.aliases = [*into.aliases, variable.name, *variable.aliases]
     into.save()
-    into.apply_range()
     audit(by, "merged away", variable, cohort.pk, into=into.pk)
     variable.delete()
     return into
@@ -117,5 +116,6 @@ def _merge_readings(variable: Variable, into: Variable) -> None:
     for some in bulk.batches(doubles["id"]):
         refuse_if_needed(Reading.objects.filter(pk__in=some))
         Reading.objects.filter(pk__in=some).delete()
+    into.apply_range(to=variable)
     # Hidden ones too. An import that is writing them will see the merge, and start again.
     Reading._base_manager.filter(variable=variable).update(variable=into)

@@ -249,17 +249,15 @@ def _statistic(table: Table, feature: Feature) -> Values:
     from patients.windows import summarise  # Importing numba takes a third of a second.
 
     history = table.history(feature.name)
-    start, end = _window(table, feature)
+    rows, start, end = _window(table, feature)
     statistic = STATISTICS.index(feature.kind)
-    return _every_row(summarise(statistic, history.value, history.key, start, end))
+    return Values(rows, summarise(statistic, history.value, history.key, start, end))
 
 
 def _last(table: Table, feature: Feature) -> Values:
     history = table.history(feature.name)
-    start, end = _window(table, feature)
-    rows = np.flatnonzero(end > start)
-    latest = history.key[end[rows] - 1]
-    return _slices(history, rows, history.key.searchsorted(latest), end[rows])
+    rows, _, end = _window(table, feature)
+    return _slices(history, rows, history.key.searchsorted(history.key)[end - 1], end)
 
 
 def _ago(table: Table, feature: Feature) -> Values:
@@ -310,17 +308,21 @@ def _steps(table: Table, feature: Feature) -> int:
     return table.clock.steps_in(feature.window)
 
 
-def _window(table: Table, feature: Feature) -> tuple[Integers, Integers]:
-    """For each row, the slice of a variable's history that lies in the feature's window."""
+def _window(table: Table, feature: Feature) -> tuple[Integers, Integers, Integers]:
+    """The rows whose window has a reading, and for each the slice of the history that lies in it.
+
+    Most variables have far fewer readings than there are rows, so the other rows cost nothing.
+    """
     history = table.history(feature.name)
-
-    def begun(first_key: Integers) -> Integers:
-        # Most variables have far fewer readings than there are rows, so the readings are looked up.
-        return np.bincount(table.key.searchsorted(first_key), minlength=len(table) + 1).cumsum()[
-            :-1
-        ]
-
-    return begun(history.key + _steps(table, feature)), begun(history.key + history.late)
+    first = table.key.searchsorted(history.key + history.late)
+    beyond = table.key.searchsorted(history.key + _steps(table, feature))
+    # For each reading, the rows before its first that see no reading at all.
+    skipped = np.maximum(first - np.append(0, beyond)[:-1], 0).cumsum()
+    count = (beyond - skipped).max(initial=0)
+    start, end = (
+        np.bincount(rows - skipped, minlength=count + 1).cumsum()[:-1] for rows in (beyond, first)
+    )
+    return np.arange(count) + skipped[end - 1], start, end
 
 
 def _slices(history: History, rows: Integers, start: Integers, end: Integers) -> Values:

@@ -240,11 +240,11 @@ class Variable(InCohort):
         except Refusal as refusal:
             raise ValidationError(str(refusal)) from None
 
-    def apply_range(self) -> None:
+    def apply_range(self, to: "Variable | None" = None) -> None:
         """Set aside the readings outside the plausible range, and take back those inside it."""
         inside = models.Q(number__range=self.info.plausible)
         wrong = inside & models.Q(set_aside=True) | ~inside & models.Q(set_aside=False)
-        self.readings.exclude(number=None).filter(wrong).update(set_aside=~inside)
+        (to or self).readings.exclude(number=None).filter(wrong).update(set_aside=~inside)
 
 
 class Patient(InCohort):

@@ -1,5 +1,6 @@
 """A cohort at a glance: who is in it, how much they report, and what happened to them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -115,10 +116,11 @@ def _attribute_chart(info: VariableInfo, values: pd.Series) -> Chart:
 
 
 def _categories(title: str, values: pd.Series, counts: str) -> Chart:
-    known = values.dropna()
-    groups = known.groupby(known.map(fold)).agg(["min", "size"])
-    ranked = groups.sort_values("size", ascending=False, kind="stable").itertuples(index=False)
-    bars = [Bar(label, int(count)) for label, count in ranked]
+    spellings: dict[str, dict[str, int]] = defaultdict(dict)
+    for value, count in values.value_counts().items():
+        spellings[fold(value)][value] = count
+    bars = [Bar(min(same), sum(same.values())) for _, same in sorted(spellings.items())]
+    bars.sort(key=lambda bar: -bar.count)
     if len(bars) > MOST_BARS:
         rest = bars[MOST_BARS - 1 :]
         bars[MOST_BARS - 1 :] = [Bar(f"{len(rest)} others", sum(bar.count for bar in rest))]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,8 +17,8 @@ T = TypeVar("T")
 # A key is patient * SPAN + step. Sorted keys put a patient's steps in order, and no window
 # is long enough to reach another patient.
 SPAN = 1 << 32
-# A remembered feature takes 16 bytes a row, so this keeps a table's memory near 500 MB at most.
-REMEMBERED_ROWS = 32_000_000
+# What a table spends on each kind of result that it remembers, unless that is too few of them.
+REMEMBERED_BYTES, FEWEST_REMEMBERED, MOST_REMEMBERED = 80_000_000, 32, 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +65,7 @@ class Table:
         self.patient: Integers = self.key // SPAN
         self.step: Integers = self.key % SPAN
         self.late_readings = sum(int(h.late.sum()) for h in self._histories.values())
-        results = min(max(REMEMBERED_ROWS // (len(self) + 1), 64), 2048)
-        self._remembered = lru_cache(maxsize=results)(lambda compute, key: compute(self, key))
+        self._remembered: dict[object, Callable[[Any], Any]] = {}
 
     def __len__(self) -> int:
         return len(self.key)
@@ -76,9 +75,13 @@ class Table:
         patient = self.patients.index.get_indexer(names).astype(np.int64)[codes]
         return np.asarray(patient * SPAN + frame["step"].to_numpy(np.int64))
 
-    def remember(self, compute: Callable[["Table", K], T], key: K) -> T:
-        """`compute(table, key)`, kept for the next caller."""
-        return cast(T, self._remembered(compute, key))
+    def remember(self, compute: Callable[["Table", K], T], key: K, bytes_a_row: int = 16) -> T:
+        """`compute(table, key)`, kept for the next caller. One kind never pushes out another."""
+        if compute not in self._remembered:
+            fit = REMEMBERED_BYTES // (bytes_a_row * len(self) + 1)
+            keep = lru_cache(min(max(fit, FEWEST_REMEMBERED), MOST_REMEMBERED))
+            self._remembered.setdefault(compute, keep(partial(compute, self)))
+        return cast(T, self._remembered[compute](key))
 
     def history(self, variable: str) -> History:
         """That of a context variable has what each row sees."""
@@ -101,7 +104,8 @@ class Table:
 
     def values(self, variable: str) -> Values:
         """Each row's own readings of a diary variable, or its patient's attribute."""
-        return self.remember(Table._values, variable)
+        # Together they are no larger than the readings.
+        return self.remember(Table._values, variable, bytes_a_row=0)
 
     def attribute(self, variable: str) -> pd.Series:
         """An attribute by patient, missing where it is unknown or implausible."""
@@ -162,8 +166,8 @@ class Table:
     def _arrange(self, readings: pd.DataFrame, first_event_times: pd.Series) -> dict[str, History]:
         key, time = self.keys_of(readings), _microseconds(readings)
         never = np.iinfo(np.int64).max
-        event_time = first_event_times.reindex(key, fill_value=never).to_numpy()
-        late = readings["timed"].to_numpy(bool) & (time > event_time)
+        late = readings["timed"].to_numpy(bool, copy=True)
+        late[late] = time[late] > first_event_times.reindex(key[late], fill_value=never).to_numpy()
         numbers = readings["number"].to_numpy(float)
         positions = readings.groupby("variable", observed=True).indices
         histories = {}
@@ -178,8 +182,10 @@ class Table:
                 value = readings["text"].iloc[at].to_numpy(object)
                 rank = pd.factorize(value, sort=True)[0]
             # Sorting by value too makes sums independent of the order of a file's lines.
-            order = np.lexsort((rank, time[at], late[at], key[at]))
-            histories[name] = History(key[at][order], late[at][order], value[order])
+            keys, order = key[at], np.arange(len(at))
+            if (keys[1:] <= keys[:-1]).any():
+                order = np.lexsort((rank, time[at], late[at], keys))
+            histories[name] = History(keys[order], late[at][order], value[order])
         return histories
 
 

@@ -8,8 +8,10 @@ import numpy as np
 from evaluation.figures import Figures, Scorer
 from evaluation.labels import LeftOut
 from evaluation.planning import CostAt, SampleSize, Subgroup, costs, sample_size, subgroups
+from patients.table import Table
 from rules.held_out import look_at, looks_at_cohort
 from rules.insight.scoring import figures_of, firing
+from rules.language.structure import Rule
 from rules.models import RuleSet
 from rules.workbench import Workbench
 
@@ -63,7 +65,8 @@ def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
             NoticeBand(start * days, min(start + width - 1, ahead) * days if start else 0, count)
             for start, count in sorted(Counter(starts.tolist()).items())
         ]
-        return Results(figures, bands, subgroups(scorer, fired), costs(figures))
+        groups = bench.table.remember(_subgroups, (scorer, tuple(version.active)), bytes_a_row=0)
+        return Results(figures, bands, groups, costs(figures))
 
     development = results(bench.scorer)
     held_out = results(bench.opened.held_out) if look and look.figures.patients else None
@@ -81,3 +84,8 @@ def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
         sample_size=sample_size(basis, margin),
         planning_basis=basis,
     )
+
+
+def _subgroups(table: Table, of: tuple[Scorer, tuple[Rule, ...]]) -> list[Subgroup]:
+    scorer, rules = of
+    return subgroups(scorer, firing(table, rules))

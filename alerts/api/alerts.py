@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, prefetch_related_objects
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
@@ -41,6 +41,7 @@ class Alerts(mixins.ListModelMixin, CohortViewSet):
     def retrieve(self, request: Request, pk: str) -> Response:
         """With what happened to it, and the recent readings of what its rules read."""
         alert = self.get_object()
+        prefetch_related_objects([alert], "activities__by")
         alert.trend = readings_of(trend(alert, recent_diary(by=self.user, alert=alert)))
         return Response(serializers.WholeAlertSerializer(alert).data)
 

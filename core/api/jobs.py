@@ -32,6 +32,11 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         ]
 
 
+class ListedJobSerializer(JobSerializer):
+    class Meta(JobSerializer.Meta):
+        fields = [name for name in JobSerializer.Meta.fields if name != "result"]
+
+
 @cache
 def job_giving(dataclass: type) -> Any:
     """A job's serializer that tells the schema what its result is."""
@@ -44,13 +49,18 @@ def accepted(job: Job) -> Response:
     return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 
-class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
+class Jobs(mixins.RetrieveModelMixin, CohortViewSet):
     """Background jobs. When learning is `done`, `result.rule_set` is the new rule set's id."""
 
     model = Job
     related = ("cohort", "by")
     filters = {"cohort": "cohort__name", "status": "status"}
     serializer_class = JobSerializer
+
+    @extend_schema(responses=ListedJobSerializer(many=True))
+    def list(self, request: Request) -> Response:
+        """Without results, which can be large. Each job's own address has its result."""
+        return self.paged(self.get_queryset().defer("result"), ListedJobSerializer)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

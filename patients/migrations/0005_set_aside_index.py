@@ -4,14 +4,17 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('patients', '0004_hidden_imports'),
+        ("patients", "0004_hidden_imports"),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='reading',
-            index=models.Index(condition=models.Q(('set_aside', True)), fields=['variable', 'source', 'set_aside'], name='reading_set_aside'),
+            model_name="reading",
+            index=models.Index(
+                condition=models.Q(("set_aside", True)),
+                fields=["variable", "source", "set_aside"],
+                name="reading_set_aside",
+            ),
         ),
     ]

@@ -24,7 +24,7 @@ def firing(table: Table, rules: Iterable[Rule]) -> Mask:
 
 
 def figures_of(scorer: Scorer, rules: Iterable[Rule], *, intervals: bool = False) -> Figures:
-    return scorer.table.remember(_figures, (scorer, conditions_of(rules), intervals))
+    return scorer.table.remember(_figures, (scorer, conditions_of(rules), intervals), bytes_a_row=0)
 
 
 def fresh_figures(scorer: Scorer, rules: Iterable[Rule]) -> Figures:
@@ -45,7 +45,7 @@ def workload(scorer: Scorer, rules: list[Rule]) -> dict[Level, int]:
 def _firing(table: Table, conditions: Conditions) -> Mask:
     fired = np.zeros(len(table), dtype=bool)
     for clauses in conditions:
-        fired |= table.remember(_fires, clauses)
+        fired |= table.remember(_fires, clauses, bytes_a_row=1)
     return fired
 
 

@@ -9,7 +9,8 @@ from evaluation.figures import Scorer
 from patients.data import Floats, Mask, round_step
 from patients.features import Feature, feature_values
 from patients.table import Table
-from rules.evaluator import at_least, holds
+from rules.evaluator import at_least
+from rules.insight.scoring import firing
 from rules.language.structure import Clause, Comparison, Group, Path, Rule
 
 MOST_POSITIONS = 40
@@ -55,10 +56,10 @@ def sweep(scorer: Scorer, rule: Rule, path: Path) -> list[Position]:
     turn = 1 if sign[0] == ">" else -1
     extreme, shares = table.remember(_distribution, (scorer, clause.feature, turn))
     whole = Group(len(rule.clauses), rule.clauses)
-    level = np.where(_given(whole, path, True, table), extreme, -np.inf)
-    level[_given(whole, path, False, table)] = np.inf
-    level[~scorer.rows] = -np.inf
+    rows = np.flatnonzero(_given(whole, path, True, table) & scorer.rows)
+    level = np.where(_given(whole, path, False, table)[rows], np.inf, extreme[rows])
     bounds = np.stack([scorer.labels.event_start, scorer.labels.event_end], 1)[scorer.events]
+    bounds = rows.searchsorted(bounds)
     bounds = bounds[bounds[:, 0] < bounds[:, 1]]
     by_event = np.maximum.reduceat(np.append(level, -np.inf), bounds.ravel())[::2]
 
@@ -76,7 +77,9 @@ def _given(clause: Clause, path: Path, outcome: bool, table: Table) -> Mask:
         return np.full(len(table), outcome)
     assert isinstance(clause, Group)
     members = [
-        _given(member, path[1:], outcome, table) if position == path[0] else holds(member, table)
+        _given(member, path[1:], outcome, table)
+        if position == path[0]
+        else firing(table, [Rule((member,))])
         for position, member in enumerate(clause.clauses)
     ]
     return at_least(clause.needed, members)

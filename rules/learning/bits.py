@@ -12,12 +12,13 @@ from patients.data import Integers, Mask
 Bits = NDArray[np.uint64]
 
 
+@numba.njit(cache=True, nogil=True, boundscheck=True)  # type: ignore[untyped-decorator, unused-ignore]
 def scatter(line: Integers, row: Integers, lines: int, rows: int) -> Bits:
     """A matrix of so many sets, in which set `line[i]` holds `row[i]`."""
-    width = -(-rows // 64)
-    bits = np.zeros(lines * width, dtype=np.uint64)
-    np.bitwise_or.at(bits, line * width + (row >> 6), np.uint64(1) << (row & 63).astype(np.uint64))
-    return bits.reshape(lines, width)
+    bits = np.zeros((lines, (rows + 63) // 64), dtype=np.uint64)
+    for at in range(len(row)):
+        bits[line[at], row[at] >> 6] |= np.uint64(1) << np.uint64(row[at] & 63)
+    return bits
 
 
 def pack(mask: Mask) -> Bits:
