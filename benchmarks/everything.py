@@ -47,6 +47,8 @@ LINES = [
     ("Preview or save, twenty reviewers without pause, 95%", "twenty reviewers", 95),
     ("Live entry to stored alert, 95%", "POST api-live-cohort-entries", 95),
     ("The slowest one while a study is made", "entry while a study is made", 100),
+    ("A batch of 200 entries", "batch of entries", 50),
+    ("A patient's next questions", "GET api-questions-next-questions", 50),
     ("Making a study", "POST api-study-list", 50),
     ("Changing the largest variable's range", "PATCH api-variable-detail", 100),
     ("Exporting the cohort", "GET api-cohort-export", 50),

@@ -73,12 +73,12 @@ class Writer:
     def safety_net(self) -> str:
         return f"safety_net if {self.names[0]} >= {self.ranges[self.names[0]][2]} then call"
 
-    def entry(self, patient: str) -> list[dict[str, object]]:
-        """It sets off the safety net."""
+    def entry(self, patient: str, alarming: bool = True) -> list[dict[str, object]]:
+        """Five readings. An alarming one sets off the safety net."""
         time = (timezone.now() - timedelta(minutes=1)).isoformat()
         return [
             {"patient": patient, "time": time, "variable": name, "value": self.ranges[name][at]}
-            for name, at in zip(self.names, [2, 0, 0, 0, 0], strict=False)
+            for name, at in zip(self.names, [2 * alarming, 0, 0, 0, 0], strict=False)
         ]
 
     def file(self, patient: str) -> tuple[str, bytes]:

@@ -1,23 +1,16 @@
-"""The replay of personal questions on whole cohorts, and the time to serve a patient's next ones.
+"""The replay of personal questions on whole cohorts.
 
 It makes its own data folder. With DATABASE_URL it uses that database, which should be empty.
 """
 
 import argparse
-import json
 import os
-import random
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
 import django
-import numpy as np
-
-from benchmarks.alerts import WARM_UP, prepare, serving
-
-CALLS = 200
 
 
 def fitted(name: str) -> tuple[Any, float]:
@@ -62,29 +55,9 @@ def replayed(name: str, folder: Path) -> None:
         )
 
 
-def served(size: int) -> None:
-    token, patients = prepare(size)
-    _, seconds = fitted(str(size))
-    taken = []
-    with serving() as connection:
-        for patient in random.Random(0).choices(patients, k=WARM_UP + CALLS):
-            path = f"/api/v1/cohorts/{size}/next-questions/?patient={patient}"
-            start = time.perf_counter()
-            connection.request("GET", path, headers={"Authorization": f"Bearer {token}"})
-            assert json.load(connection.getresponse())["questions"]
-            taken.append(time.perf_counter() - start)
-    median, high = 1000 * np.percentile(taken[WARM_UP:], [50, 95])
-    print(
-        f"{size:,} patients: served in {median:.0f} ms, 95th percentile {high:.0f} ms; "
-        f"fit and replay {seconds:.1f} s of CPU; load {os.getloadavg()[0]:.1f}",
-        flush=True,
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="*", help="cohorts to replay, after the demo's")
-    parser.add_argument("--patients", type=int, nargs="+", help="time serving instead")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ.pop("REDIS_URL", None)
@@ -95,12 +68,9 @@ def main() -> None:
         from patients.simulator import write_folder
 
         call_command("migrate", verbosity=0)
-        for size in options.patients or []:
-            served(size)
-        if not options.patients:
-            write_folder(demo := Path(folder, "demo"))
-            for path in (demo, *options.folders):
-                replayed(path.name, path)
+        write_folder(demo := Path(folder, "demo"))
+        for path in (demo, *options.folders):
+            replayed(path.name, path)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from evaluation.models import FrozenCopy, Study
 from rules.editing import write_rule_set
 from tests.servers import Site
 
-API, REVIEWERS, EDITS = "/api/v1", 20, 60
+API, REVIEWERS, EDITS, BATCH = "/api/v1", 20, 60, 200
 # A call is repeated so often, or until it has taken so many seconds.
 REPEATS, PATIENCE = 5, 1.5
 WHY = {"reason": "A benchmark."}
@@ -123,7 +123,9 @@ class Tour:
         self.call(self.author, "GET", page, what="first page of a study")
         for _ in range(EDITS):
             self.score(six)
-            self.post(f"{page}edit/", {"do": "load", "key": 1, "version": 1} | self._load())
+            self.post(
+                f"{page}edit/", {"do": "load", "key": 1, "version": 1, "load": self.writer.rule()}
+            )
         for number in range(2 * REPEATS):
             body = {"rule": self.writer.rule(), "others": six}
             what = "" if number else "first suggestions"
@@ -147,7 +149,8 @@ class Tour:
 
     def crowd(self) -> None:
         callers = [self.caller(f"reviewer-{number}") for number in range(REVIEWERS)]
-        draft = self._write(self.writer.rules(REVIEWERS))
+        author, twenty = member(self.cohort, "author"), self.writer.rules(REVIEWERS)
+        draft = write_rule_set(by=author, study=self.study, rules=twenty).pk
         edits = [[self.writer.rule() for _ in range(2)] for _ in callers]
         answers = edit_at_once(callers, [draft] * REVIEWERS, edits)
         assert all(answer.ok for answer in answers)
@@ -217,6 +220,11 @@ class Tour:
         for _ in range(EDITS // 2):
             self.enter()
         cohort, alert = API + self.of_cohort, self.cohort.alerts.latest("pk")
+        codes = list(self.cohort.patients.values_list("code", flat=True))
+        for _ in range(3):
+            batch = enumerate(self.writer.draw.choices(codes, k=BATCH))
+            lines = [line for n, code in batch for line in self.writer.entry(code, n % 20 == 0)]
+            self.post(f"{cohort}/entries/", lines, by=self.device, what="batch of entries")
         self.post(
             f"{cohort}/bundles/", _bundle(self.writer.entry(alert.patient.code)[0]), by=self.device
         )
@@ -340,12 +348,6 @@ class Tour:
         self.post("/sign-out/")
         with suppress(psutil.NoSuchProcess):
             self.server.kill()
-
-    def _load(self) -> dict[str, str]:
-        return {"load": self.writer.rule()}
-
-    def _write(self, rules: str) -> int:
-        return write_rule_set(by=member(self.cohort, "author"), study=self.study, rules=rules).pk
 
 
 def _bundle(line: dict[str, Any]) -> dict[str, Any]:
