@@ -2,15 +2,20 @@
 
 import csv
 from collections.abc import Iterable
-from typing import TextIO
+from typing import Any, TextIO
 
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_csv(file: TextIO, headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    csv_writer(file, headings).writerows(map(as_text, row) for row in rows)
+
+
+def csv_writer(file: TextIO, headings: list[str]) -> Any:
+    """For rows whose cells have been through `as_text`."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(as_text, headings))
-    writer.writerows(map(as_text, row) for row in rows)
+    return writer
 
 
 def as_text(cell: object) -> object:

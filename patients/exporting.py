@@ -5,12 +5,14 @@ import json
 import zipfile
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 from django.db import transaction
+from numpy.typing import NDArray
 
 from core.models import audit
 from core.rights import Actor, Right, require
-from core.spreadsheets import write_csv
+from core.spreadsheets import as_text, csv_writer
 from patients.data import CohortData
 from patients.files.packing import File
 from patients.files.settings import SETTINGS_FILE, Settings
@@ -18,6 +20,8 @@ from patients.files.values import guarded
 from patients.files.variables import FIELDS
 from patients.models import Cohort
 from patients.snapshots import snapshots
+
+LINES_AT_ONCE = 10_000
 
 
 def export_cohort(*, by: Actor, cohort: Cohort) -> list[File]:
@@ -43,18 +47,24 @@ def zipped(files: list[File]) -> bytes:
 
 def as_csv(frame: pd.DataFrame) -> bytes:
     """With a byte-order mark, without which Excel misreads UTF-8."""
+    columns = [_cells(frame.iloc[:, at]) for at in range(frame.shape[1])]
     with io.TextIOWrapper(written := io.BytesIO(), "utf-8-sig", newline="") as text:
-        columns = (_cells(frame.iloc[:, at]) for at in range(frame.shape[1]))
-        write_csv(text, list(frame.columns), zip(*columns, strict=True))
+        writer = csv_writer(text, list(frame.columns))
+        for start in range(0, len(frame), LINES_AT_ONCE):
+            part = (cells[codes[start : start + LINES_AT_ONCE]] for codes, cells in columns)
+            writer.writerows(zip(*(each.tolist() for each in part), strict=True))
         text.flush()
         return written.getvalue()
 
 
-def _cells(column: pd.Series) -> list[object]:
-    cells = column.to_numpy(object, na_value=None).tolist()
-    return [
-        int(c) if isinstance(c, float) and c.is_integer() and abs(c) < 1e15 else c for c in cells
+def _cells(column: pd.Series) -> tuple[NDArray[np.int32], NDArray[np.object_]]:
+    """Each distinct value as it is written, once, and which of them each line has."""
+    codes, distinct = pd.factorize(column)
+    cells = [
+        str(int(c) if isinstance(c, float) and c.is_integer() and abs(c) < 1e15 else as_text(c))
+        for c in distinct.tolist()
     ]
+    return codes.astype(np.int32), np.array([*cells, ""], object)
 
 
 def _tables(data: CohortData) -> dict[str, pd.DataFrame]:

@@ -5,16 +5,19 @@ Each change to a cohort's data makes or undoes an import, alters a variable, or 
 
 from collections.abc import Callable, Iterator
 from functools import wraps
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from django.db.models import Count, Sum
 
 from core.errors import Conflict
+from core.jobs import repeat
 from patients.loading import load_cohort
 from patients.models import Cohort, Import
 
 T = TypeVar("T")
 MOST_ATTEMPTS = 5
+# By cohort and function: the revision of the data, and the result.
+_kept: dict[tuple[int, object], tuple[object, object]] = {}
 
 
 class Snapshot:
@@ -43,20 +46,30 @@ def snapshots(cohort: Cohort) -> Iterator[Snapshot]:
 
 def until_changed(compute: Callable[[Cohort], T]) -> Callable[[Cohort], T]:
     """Keeps the result in this process, and asks the database each time whether it still holds."""
-    kept: dict[int, tuple[object, T]] = {}
 
     @wraps(compute)
     def current(cohort: Cohort) -> T:
-        revision = _revision(cohort)
-        if (last := kept.get(cohort.pk)) and last[0] == revision:
-            return last[1]
-        kept.pop(cohort.pk, None)
+        revision, last = _revision(cohort), _kept.get((cohort.pk, compute))
+        if last and last[0] == revision:
+            return cast(T, last[1])
         result = compute(cohort)
         if _revision(cohort) == revision:
-            kept[cohort.pk] = revision, result
+            _kept[cohort.pk, compute] = revision, result
         return result
 
     return current
+
+
+def forget_outdated() -> None:
+    """Such results are never served, but an erased patient must also leave the memory."""
+    for key, (revision, _) in _kept.copy().items():
+        cohort = Cohort.objects.filter(pk=key[0]).first()
+        if not cohort or _revision(cohort) != revision:
+            del _kept[key]
+
+
+def start_forgetting() -> None:
+    repeat(60, forget_outdated)
 
 
 def _basis(cohort: Cohort) -> object:

@@ -1,6 +1,7 @@
 """What keeps the product fast and usable under load. The times themselves are in benchmarks/."""
 
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
@@ -25,12 +26,14 @@ from patients import loading
 from patients.curating import describe_variable, merge_variables
 from patients.importing import import_files
 from patients.quality import assess
+from patients.snapshots import forget_outdated
 from patients.summary import summarise
 from patients.undoing import undo_import
 from tests.cohorts import day, make_files, ward_files, write_files
 
 ENROL = """
 import json
+import weakref
 from benchmarks.furnishing import credentials, member
 from patients.models import Cohort
 print(json.dumps([credentials(member(Cohort.objects.get(), f"r{n}")) for n in range(20)]))
@@ -111,6 +114,13 @@ def test_a_cohorts_figures_follow_every_kind_of_change(cohort, member):
     assert figures() == (40, 3602, 21, 8)
     cohort.patients.filter(code="P39").delete()
     assert figures() == (39, 3512, 21, 8)
+
+    kept = weakref.ref(assess(cohort))
+    forget_outdated()
+    assert kept()
+    cohort.patients.filter(code="P38").delete()
+    forget_outdated()
+    assert not kept()
 
 
 @pytest.fixture
