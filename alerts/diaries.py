@@ -15,7 +15,7 @@ from patients.data import CohortData, VariableInfo
 from patients.features import OVER_EVENTS, OVER_GROUP, Feature, Kind
 from patients.loading import load_context, load_patients
 from patients.models import Event, Patient, Reading
-from rules.language.structure import Comparison, Rule, leaves
+from rules.language.structure import Rule, features_of
 
 READING = ["patient", "time", "step", "variable", "number", "text", "fresh"]
 
@@ -39,11 +39,7 @@ class Diaries:
         self.codes = dict(patients.values_list("pk", "code"))
         self.ids = {code: pk for pk, code in self.codes.items()}
         self.first = {self.codes[pk]: step for pk, step in first.items()}
-        features = [
-            clause.feature if isinstance(clause, Comparison) else Feature(clause.variable)
-            for rule in rules
-            for clause in leaves(rule.clauses)
-        ]
+        features = features_of(rules)
         features += [Feature(p.variable, Kind.LAST, f.window) for f in features for p in f.parts]
         named = [f for f in features if f.kind not in OVER_GROUP and f.name in variables]
         records = self._stored(named) + [self._as_of_now(line) for line in undated]

@@ -9,12 +9,12 @@ from functools import cached_property
 from alerts.lines import Line
 from alerts.models import AskedTest
 from alerts.watching import Watch
-from patients.data import Type, VariableInfo, fold, name_key
+from patients.data import Type, VariableInfo, fold
 from patients.models import Reading
 from patients.words import spellings_of
 from rules.language.parser import parse_rule
 from rules.language.structure import Category, leaves
-from rules.released import meaning
+from rules.language.variables import variables_read, variables_tested
 
 # As alike as two words of four letters with one letter wrong.
 CLOSE = 0.75
@@ -28,7 +28,7 @@ class Doubts:
         """Why this variable takes no yes or no: as 1 or 0 it would pass for a normal result."""
         if not variable or variable.type is not Type.NUMBER or variable.max == 1:
             return ""
-        if name_key(variable.name) not in self._only_measured:
+        if variable.name not in self._only_measured:
             return ""
         return f"{variable.title} takes a measured number, not yes or no."
 
@@ -64,8 +64,8 @@ class Doubts:
         )
         texts = waiting.values_list("finding__rule", flat=True).distinct()
         rules = [*self.watch.rules, *map(parse_rule, texts)]
-        asked = {name_key(test.variable) for r in rules if (test := r.consequence.measurement)}
-        return asked - set(map(name_key, meaning(rules, self.watch.variables)))
+        variables = self.watch.variables
+        return variables_tested(rules, variables) - variables_read(rules, variables)
 
 
 def _was_imported(variable: VariableInfo, text: str) -> bool:

@@ -17,7 +17,7 @@ from patients.models import Reading
 from patients.vocabulary import Vocabulary
 from rules.language.parser import parse_rule
 from rules.language.sentences import Speaker
-from rules.released import meaning
+from rules.language.variables import variables_read
 
 State = AskedTest.State
 
@@ -110,7 +110,7 @@ class _Test:
         self.measurement, self.step = asking.measurement, asking.step
         wanted = name_key(self.measurement.variable)
         self.name = next((name for name in speaker.variables if name_key(name) == wanted), wanted)
-        self.read = meaning([parse_rule(asking.rule)], speaker.variables)
+        self.read = variables_read([parse_rule(asking.rule)], speaker.variables)
         self.readings = Reading.objects.filter(patient=asking.alert.patient_id, set_aside=False)
         results = self.readings.filter(step__gte=self.step, variable__name=self.name)
         if asking.quiet:  # Earlier results belong to the episode that was closed.
@@ -178,6 +178,6 @@ class _Test:
 
     @cached_property
     def _has_only_a_date(self) -> bool:
-        behind = Q(variable__name__in=list(self.read)) | Q(time=self.asking.reported_at)
+        behind = Q(variable__name__in=self.read) | Q(time=self.asking.reported_at)
         known = self.readings.filter(behind, step=self.step, source__at__lte=self.asking.at)
         return known.filter(timed=False).exists()

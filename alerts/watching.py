@@ -22,8 +22,8 @@ from rules.evaluator import fires, holds
 from rules.insight.cases import clause_values
 from rules.language.sentences import Speaker
 from rules.language.structure import Rule, leaves
+from rules.language.variables import variables_read
 from rules.models import Entry, State, Version
-from rules.released import meaning
 
 log = logging.getLogger(__name__)
 
@@ -181,7 +181,7 @@ class _Judgement:
         return Table(replace(self.diaries.data, readings=kept), self.event_types)
 
     def _read_by(self, rule: Rule) -> set[str]:
-        return set(meaning([rule], self.table.variables))
+        return variables_read([rule], self.table.variables)
 
     def _place(self, row: int) -> tuple[str, int]:
         return self.codes[self.table.patient[row]], int(self.table.step[row])

@@ -9,11 +9,11 @@ from django.utils import timezone
 from alerts.models import Alert
 from core.models import User
 from core.rights import Right, require
-from patients.data import CohortData, VariableInfo, name_key
+from patients.data import CohortData, VariableInfo
 from patients.timeline import read_patient
 from rules.language.parser import parse_rule
 from rules.language.structure import Rule
-from rules.released import meaning
+from rules.language.variables import variables_read, variables_tested
 
 TREND_STEPS = 14
 
@@ -48,8 +48,6 @@ def trend(alert: Alert, diary: CohortData) -> CohortData:
     return replace(diary, readings=diary.readings[diary.readings["variable"].isin(names)])
 
 
-def variables_of(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> list[str]:
+def variables_of(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> set[str]:
     """What the rules read, and what their tests ask for."""
-    tests = [rule.consequence.measurement for rule in rules]
-    keys = {*map(name_key, [*meaning(rules, variables), *(t.variable for t in tests if t)])}
-    return [name for name in variables if name_key(name) in keys]
+    return variables_read(rules, variables) | variables_tested(rules, variables)

@@ -11,7 +11,8 @@ from patients.data import VariableInfo, name_key
 from patients.features import OVER_GROUP
 from patients.loading import load_variables
 from patients.models import Cohort, variables_changing
-from rules.language.structure import Comparison, Rule, leaves
+from rules.language.structure import Rule, features_of
+from rules.language.variables import variables_read, variables_tested
 from rules.models import RELEASED, Version
 
 
@@ -38,21 +39,24 @@ def _altered(
     rules: list[Rule], old: Mapping[str, VariableInfo], new: Mapping[str, VariableInfo]
 ) -> list[str]:
     before, after = meaning(rules, old), meaning(rules, new)
-    return sorted(name for name in before | after if before.get(name) != after.get(name))
+    names = {name for name in before | after if before.get(name) != after.get(name)}
+    for name in variables_tested(rules, old):
+        # A release makes a bare variable for a new test, which may then be described once.
+        is_bare = not old[name].unit and old[name].min is None and old[name].max is None
+        if name not in new or (not is_bare and _scale(old[name]) != _scale(new[name])):
+            names.add(name)
+    return sorted(names)
 
 
 def meaning(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> dict[str, object]:
     """For each variable that the rules' clauses read, all that decides how they read it."""
-    names, groups = set(), set()
-    for clause in (clause for rule in rules for clause in leaves(rule.clauses)):
-        if not isinstance(clause, Comparison):
-            names.add(clause.variable)
-        elif clause.feature.kind in OVER_GROUP:
-            groups.add(name_key(clause.feature.name))
-        else:
-            names |= {clause.feature.name, *(part.variable for part in clause.feature.parts)}
+    groups = {name_key(each.name) for each in features_of(rules) if each.kind in OVER_GROUP}
     return {
-        name: (info.type, info.unit, info.plausible, info.period, group in groups and group)
-        for name, info in variables.items()
-        if (group := name_key(info.group) * info.is_in_diary) in groups or name in names
+        name: (_scale(info), groups & {name_key(info.group)} if info.is_in_diary else set())
+        for name in sorted(variables_read(rules, variables))
+        for info in [variables[name]]
     }
+
+
+def _scale(info: VariableInfo) -> tuple[object, ...]:
+    return info.type, info.unit, info.plausible, info.period

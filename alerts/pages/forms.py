@@ -74,7 +74,7 @@ class EntryForm(forms.Form):
         self,
         variables: Mapping[str, VariableInfo],
         questions: list[NextQuestion],
-        wanted: list[str],
+        wanted: set[str],
         **options: Any,
     ) -> None:
         super().__init__(**options)

@@ -17,7 +17,7 @@ from patients.words import TextIndex, words_of
 from rules.evaluator import holds
 from rules.insight.scoring import firing
 from rules.language.sentences import Speaker
-from rules.language.structure import Comparison, Leaf, Rule, Words, leaves
+from rules.language.structure import Comparison, Leaf, Rule, Words, feature_of, leaves
 
 CONTEXT = 70
 
@@ -147,11 +147,7 @@ def clause_values(
 
 def _column(table: Table, clause: Leaf, rows: Integers, speaker: Speaker) -> list[ClauseValue]:
     sentence = speaker.clause(clause)
-    values = (
-        feature_values(table, clause.feature)
-        if isinstance(clause, Comparison)
-        else table.values(clause.variable)
-    )
+    values = feature_values(table, feature_of(clause))
     starts, ends = values.row.searchsorted(rows), values.row.searchsorted(rows, side="right")
     cells = []
     for start, end, held in zip(starts, ends, holds(clause, table)[rows].tolist(), strict=True):

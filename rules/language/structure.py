@@ -134,6 +134,15 @@ def leaves(clauses: Iterable[Clause]) -> Iterator[Leaf]:
             yield clause
 
 
+def feature_of(clause: Leaf) -> Feature:
+    """A category or a word is looked for in the variable as it was reported."""
+    return clause.feature if isinstance(clause, Comparison) else Feature(clause.variable)
+
+
+def features_of(rules: Iterable[Rule]) -> list[Feature]:
+    return [feature_of(clause) for rule in rules for clause in leaves(rule.clauses)]
+
+
 def looks_ahead(clauses: Iterable[Clause]) -> bool:
     """Whether any needs tomorrow's diary. Its figures are then an upper bound."""
     return any(

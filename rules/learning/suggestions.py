@@ -10,7 +10,7 @@ from patients.data import Mask
 from patients.features import feature_values
 from patients.table import Table
 from rules.evaluator import fires
-from rules.language.structure import Clause, Comparison, Group, Leaf, Rule, leaves
+from rules.language.structure import Clause, Comparison, Group, Leaf, Rule, feature_of, leaves
 from rules.learning.bits import pack
 from rules.learning.pool import FEWEST_PATIENTS, Pool, make_pool, round_thresholds
 from rules.learning.problem import Problem
@@ -89,9 +89,7 @@ def _additions(pool: Pool, fired: Mask, table: Table) -> Iterator[Leaf]:
     _, first = np.unique(pool.variable[order], return_index=True)
     for clause in order[np.sort(first)[: 4 * MOST_ADDITIONS]].tolist():
         leaf = pool.candidates.clauses[clause]
-        info = table.variables.get(
-            leaf.feature.name if isinstance(leaf, Comparison) else leaf.variable
-        )
+        info = table.variables.get(feature_of(leaf).name)
         # An attribute repeats on all of a patient's rows, which overstates its evidence.
         if not (info and info.is_attribute) or net[clause] > pool.rarity[clause]:
             yield leaf

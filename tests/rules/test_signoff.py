@@ -4,6 +4,7 @@ from django.core.exceptions import PermissionDenied
 from core.errors import Conflict, Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
+from patients.curating import describe_variable, merge_variables
 from patients.importing import import_files
 from rules.editing import add_rules, change_rule, copy_rule_set, restore_version, write_rule_set
 from rules.held_out import check_held_out, looks_at_cohort
@@ -12,6 +13,7 @@ from rules.language.parser import parse_rule
 from rules.models import RuleSet, State, Status
 from rules.signoff import move
 from rules.verdicts import give_verdict, opinions_seen_by
+from tests.alerts import ward
 from tests.cohorts import make_files
 
 
@@ -235,3 +237,34 @@ def test_a_live_safety_net_outlasts_all_learning_and_goes_only_with_a_reason(
         submit(without, reviewer)
     with pytest.raises(Refusal, match="lack what the live rules have"):
         move(by=second, rule_set=bare, to=State.LIVE)
+
+
+def release_a_test(cohort, **description):
+    """Of CRP, which the cohort records only if it is described."""
+    if description:
+        cohort.variables.create(name="crp", type="number", **description)
+    study = create_study(by=OPERATOR, cohort=cohort)
+    ward.release(study, "if pain >= 60 then test crp >= 50 then visit")
+    return cohort.variables.get(name="crp")
+
+
+@pytest.mark.parametrize("change", [{"unit": "mg/dL"}, {"max": 40}])
+def test_what_a_released_test_measures_keeps_its_unit_and_range(cohort, change):
+    crp = release_a_test(cohort, unit="mg/L")
+    with pytest.raises(Refusal, match="crp would alter the released rules"):
+        describe_variable(by=OPERATOR, variable=crp, **change)
+
+
+def test_a_variable_made_for_a_test_can_be_described_but_not_merged_away(cohort):
+    crp = describe_variable(by=OPERATOR, variable=release_a_test(cohort), unit="mg/L", min=0)
+    other = cohort.variables.create(name="c_reactive_protein", type="number", unit="mg/L")
+    with pytest.raises(Refusal, match="crp would alter the released rules"):
+        merge_variables(by=OPERATOR, variable=crp, into=other)
+
+
+def test_a_test_is_not_released_onto_a_unit_that_changed_since_its_study(cohort):
+    crp = cohort.variables.create(name="crp", type="number", unit="mg/L")
+    study = create_study(by=OPERATOR, cohort=cohort)
+    describe_variable(by=OPERATOR, variable=crp, unit="mg/dL")
+    with pytest.raises(Refusal, match="crp has changed"):
+        ward.release(study, "if pain >= 60 then test crp >= 50 then visit")
