@@ -7,14 +7,14 @@ from core.errors import Refusal
 from core.rights import Actor
 from evaluation.frozen import OpenStudy, open_study
 from evaluation.models import Study
-from patients.data import Type, VariableInfo, fold, name_key
+from patients.data import Type, VariableInfo, name_key
 from patients.features import Feature, Kind, Threshold
 from patients.files.numbers import typed_number
 from rules.editing import checked, create_rule_set
 from rules.language.checks import variable_named
 from rules.language.structure import Clause, Comparison, Consequence, Group, Rule, Words
 from rules.models import RuleSet, Status
-from rules.standards import FEVER_CELSIUS, FEVER_FAHRENHEIT
+from rules.standards import proposed_choices, usual_condition
 
 SCALES = (1, 4, 5, 10, 100)
 # The paper gives no thresholds. These are about CTCAE grades 2 and 3, as shares of a scale.
@@ -26,7 +26,7 @@ WEIGHT_CHANGE_KG, WEIGHT_CHANGE_LB = 2.0, 4.0
 class Finding:
     label: str
     names: tuple[str, ...]
-    help: str = "At least this much."
+    help: str = "This bad, or worse."
 
 
 FINDINGS = {
@@ -93,7 +93,10 @@ def proposed_mapping(opened: OpenStudy, findings: Iterable[str] = FINDINGS) -> d
     for finding in findings:
         suitable = [info for info in opened.table.variables.values() if suits(finding, info)]
         known = {name_key(name): info for info in suitable for name in (info.label, info.name)}
-        info = next((known[name] for name in FINDINGS[finding].names if name in known), None)
+        names = FINDINGS[finding].names
+        if finding == "fever":
+            names += (name_key(proposed_choices(opened.table)["temperature"].variable) or "fever",)
+        info = next((known[name] for name in names if name in known), None)
         mapping[finding] = (
             Mapped(info.name, usual_threshold(finding, info, opened)) if info else Mapped()
         )
@@ -105,18 +108,13 @@ def usual_threshold(finding: str, info: VariableInfo, opened: OpenStudy) -> floa
         return "nicotine"
     if finding.startswith("weight"):
         return WEIGHT_CHANGE_LB if "lb" in info.unit else WEIGHT_CHANGE_KG
-    if finding == "fever" and (info.unit or "temp" in info.name.lower()):
-        return (
-            FEVER_FAHRENHEIT
-            if fold(info.unit).strip("°[]") in ("f", "degf", "fahrenheit")
-            else FEVER_CELSIUS
-        )
+    if finding == "fever" and (temperature := _fever(info, opened)):
+        return temperature
     values = opened.table.values(info.name)
     highest = values.value[opened.development.rows[values.row]].max(initial=0)
     low, high = info.min or 0, info.max or next((top for top in SCALES if top >= highest), highest)
-    return float(
-        low + max(round((STRONG if finding == "diarrhoea" else MODERATE) * (high - low)), 1)
-    )
+    from_best = max(round((STRONG if finding == "diarrhoea" else MODERATE) * (high - low)), 1)
+    return float(high - from_best if info.worse == "low" else low + from_best)
 
 
 def baseline_rules(study: Study, mapping: Mapping[str, Mapped]) -> tuple[list[Rule], list[str]]:
@@ -178,7 +176,13 @@ def _clause(finding: str, mapped: Mapped, opened: OpenStudy) -> Clause:
         raise Refusal(f"{label}: {refusal}") from None
     if finding == "weight_loss":
         return Comparison(Feature(info.name, Kind.CHANGE), Threshold("<=", -abs(value)))
-    return Comparison(
-        Feature(info.name, Kind.CHANGE if finding == "weight_gain" else Kind.VALUE),
-        Threshold(">=", value),
-    )
+    if finding == "weight_gain":
+        return Comparison(Feature(info.name, Kind.CHANGE), Threshold(">=", value))
+    is_reversed = info.worse == "low" and not (finding == "fever" and _fever(info, opened))
+    return Comparison(Feature(info.name), Threshold("<=" if is_reversed else ">=", value))
+
+
+def _fever(info: VariableInfo, opened: OpenStudy) -> float | None:
+    """The temperature from which it is a fever, unless the variable is a symptom scale."""
+    usual = usual_condition("fever", info.name, opened.table)
+    return usual.value if usual and usual.operator == ">=" else None

@@ -4,9 +4,10 @@ from hypothesis import HealthCheck, given, settings
 from core.errors import Conflict, Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
+from evaluation.frozen import open_study
 from patients.importing import import_files
 from patients.models import Cohort
-from rules.baseline import Mapped, create_baseline
+from rules.baseline import Mapped, create_baseline, proposed_mapping
 from rules.editing import add_rules, change_rule, checked, differences, restore_version
 from rules.language.parser import parse_rule
 from rules.models import Status
@@ -124,4 +125,34 @@ def test_the_baseline_has_seven_conditions_on_a_cohort_that_records_them_all(db)
         'diagnosis contains "nicotine" and chest_pain >= 4',
         "change(Weight) >= 4 and fatigue >= 4 and (dyspnea >= 4 or chest_pain >= 4)",
         "appetite_loss >= 4 and fatigue >= 4 and change(Weight) <= -4",
+    ]
+
+
+def study_of(name, values, **description):
+    diary = [("a", day, name, value) for day, value in enumerate(values)]
+    files = make_files(diary, variables=[{"variable": name, **description}])
+    import_files(by=OPERATOR, name="c", files=files)
+    return create_study(by=OPERATOR, cohort=Cohort.objects.get(), holdout=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "description", "threshold"),
+    [
+        ("temperature", [98.1, 98.6, 101.2], {}, 100.4),
+        ("v12", [36.5, 37, 38.4], {"label": "Temperature"}, 38),
+        ("Temperatur", [36.5, 37, 38.4], {}, 38),
+        ("fever", [0, 0, 3], {"unit": "points", "min": 0, "max": 10}, 4),
+    ],
+)
+def test_fever_is_proposed_on_the_scale_that_it_is_recorded_on(
+    db, name, values, description, threshold
+):
+    opened = open_study(study_of(name, values, **description))
+    assert proposed_mapping(opened)["fever"] == Mapped(name, threshold)
+
+
+def test_the_baseline_alerts_at_the_worse_end_of_a_reversed_scale(db):
+    study = study_of("diarrhoea", [10, 9, 2], min=0, max=10, worse="low")
+    assert texts(create_baseline(by=OPERATOR, study=study)) == [
+        'if diarrhoea <= 4 then call "Possible infection"'
     ]
