@@ -33,8 +33,8 @@ def read_frames(
     for name, info in table.variables.items():
         values = table.values(name)
         by_row = pd.Series(values.value).groupby(values.row)
-        highest = "min" if info.worse == "low" else "max"
-        how: Any = {Type.NUMBER: highest, Type.CATEGORY: "last", Type.TEXT: ". ".join}[info.type]
+        worst = "min" if info.worse == "low" else "max"
+        how: Any = {Type.NUMBER: worst, Type.CATEGORY: "last", Type.TEXT: ". ".join}[info.type]
         columns[name] = by_row.agg(how)
     since = feature_values(table, Feature(kind=Kind.DAYS_SINCE_EVENT))
     columns[SINCE_EVENT] = pd.Series(since.value, since.row)
@@ -81,7 +81,9 @@ def table_of(
     """The table, and the row of each line. Lines of one patient and step share a row."""
     clock, count = Clock(step), len(frame)
     if has_history(frame):
-        groups, time = _field(frame, "patient"), pd.to_datetime(_field(frame, "time"), utc=True)
+        groups, time = _field(frame, "patient"), _field(frame, "time")
+        if isinstance(time.dtype, pd.DatetimeTZDtype) and not clock.is_intraday:
+            time = pd.DatetimeIndex(time).tz_localize(None)  # Days are those of its own zone.
         steps = clock.steps_of(time)
     else:
         groups = _field(frame, "patient") if groups is None else groups

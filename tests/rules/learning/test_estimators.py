@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_predict
 
 from rules.language.parser import parse_rule
 from rules.learning.estimators import BeamRules, RipperRules, WittgensteinRules
-from rules.learning.frames import read_frames
+from rules.learning.frames import read_frames, table_of
 from tests.cohorts import make_files
 
 every_estimator = pytest.mark.parametrize("kind", [BeamRules, RipperRules, WittgensteinRules])
@@ -118,3 +118,10 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
 
     assert [parse_rule(line) for line in names["model"].rules_]
     assert names["y"][names["alerts"]].mean() > 1 / 11
+
+
+def test_a_frame_with_a_time_zone_has_the_days_of_that_zone():
+    local = pd.to_datetime(["2024-03-01 08:00", "2024-03-01 20:00", "2024-03-02 08:00"])
+    lines = pd.DataFrame({"patient": "a", "time": local.tz_localize("Australia/Sydney")})
+
+    assert table_of(lines, {}, "1d")[1].tolist() == [0, 0, 1]
