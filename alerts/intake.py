@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,7 +14,8 @@ from django.utils import timezone
 from alerts.doubts import Doubts
 from alerts.episodes import Cause, lock_patients
 from alerts.lines import Line, read_lines
-from alerts.models import AskedTest, Correction, Finding, Outcome, Policy, UnreadLine
+from alerts.models import Correction, Finding, Outcome, Policy, UnreadLine
+from alerts.receipts import LineProblem, Receipt, answers_to
 from alerts.watching import Watch
 from core.errors import Refusal
 from core.rights import OPERATOR, RIGHTS, Actor, Right, require
@@ -22,55 +23,12 @@ from patients import bulk
 from patients.data import fold
 from patients.loading import load_aliases, load_variables
 from patients.models import Cohort, Import, Patient, Reading
-from rules.language.structure import Level
 
 MOST_LINES = 10_000
 # Below about this many readings, making a frame takes longer than it saves.
 WORTH_A_FRAME = 50
 # A line with no time that comes again later than this is a new report, not a retry.
 RETRIED_WITHIN = timedelta(hours=1)
-
-
-@dataclass(frozen=True)
-class LineProblem:
-    """`index` counts the submission's lines from 0."""
-
-    index: int
-    message: str
-    nurse_asked: bool
-
-
-@dataclass(frozen=True)
-class PatientAnswer:
-    """What one patient's lines led to. `measure` is the variable that a test asks for.
-
-    `quiet` is true when a rule fired and no alert opened, because one was closed lately.
-    """
-
-    patient: str
-    consequence: Level | None
-    instruction: str
-    measure: str | None
-    quiet: bool
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """It speaks only of what was sent. A retry gets the same one, until a test is answered.
-
-    `consequence` and `instruction` are the most urgent among `patients`. `watched` is false when
-    no rules are live, so that no consequence does not mean that all is well. `history` counts the
-    accepted lines that are too old to be judged. Lines with `warnings` are stored.
-    """
-
-    accepted: int
-    history: int
-    watched: bool
-    consequence: Level | None
-    instruction: str
-    patients: list[PatientAnswer]
-    problems: list[LineProblem]
-    warnings: list[LineProblem]
 
 
 def begin_call(by: Actor, cohort: Cohort) -> Cause:
@@ -278,28 +236,14 @@ class _Call:
         return self.watch.is_live and not self.typed and self._matters(line)
 
     def _receipt(self) -> Receipt:
-        escalated = Q(test__state__in=[AskedTest.State.ABNORMAL, AskedTest.State.MISSED])
-        findings = Finding.objects.filter(
-            Q(answered=False) | escalated,
-            source__in={source for _, source in self.origins},
-            alert__silent=False,
-            retracted=False,
-        ).select_related("alert")
-        own = [
-            _follow_up(f) if f.answered else f
-            for f in findings
-            if (f.alert.patient_id, f.source_id) in self.origins
-        ]
-        own.sort(key=lambda finding: (finding.rank, not finding.quiet, bool(finding.instruction)))
-        top = {finding.alert.patient_id: finding for finding in own}
-        overall = _answer("", own[-1] if own else None)
+        overall, patients = answers_to(self.origins, self.ids)
         return Receipt(
             accepted=len(self.good),
             history=sum(map(self._is_history, self.good)),
             watched=self.watch.is_live,
             consequence=overall.consequence,
             instruction=overall.instruction,
-            patients=[_answer(code, top.get(patient)) for code, patient in self.ids.items()],
+            patients=patients,
             problems=[
                 LineProblem(line.index, line.problem, self._is_checked(line)) for line in self.bad
             ],
@@ -308,18 +252,3 @@ class _Call:
                 for line, message, is_near in self.odd
             ],
         )
-
-
-def _follow_up(asking: Finding) -> Finding:
-    """Stands in, unsaved, for what an abnormal or missed test led to."""
-    assert asking.measurement
-    return Finding(alert=asking.alert, kind=Finding.Kind.TEST, consequence=asking.measurement.then)
-
-
-def _answer(patient: str, finding: Finding | None) -> PatientAnswer:
-    if not finding:
-        return PatientAnswer(patient, None, "", None, False)
-    test = finding.measurement
-    return PatientAnswer(
-        patient, finding.level, finding.instruction, test.variable if test else None, finding.quiet
-    )

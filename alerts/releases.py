@@ -14,6 +14,7 @@ from patients.models import Cohort
 from patients.vocabulary import Vocabulary
 from rules.editing import copy_rule_set
 from rules.language.sentences import Speaker
+from rules.language.structure import Rule
 from rules.models import RELEASED, RuleSet, State, Transition, Version
 from rules.signoff import move, needs_reason
 
@@ -50,6 +51,10 @@ def released_versions(cohort: Cohort) -> list[Version]:
     )
 
 
+def live_rules(versions: list[Version]) -> list[Rule]:
+    return [rule for each in versions if each.rule_set.state == State.LIVE for rule in each.active]
+
+
 def releases_for(user: User, cohort: Cohort) -> list[Release]:
     """Those who only work alerts see no silent release, which must not sway them."""
     return [
@@ -69,8 +74,7 @@ def releases_for(user: User, cohort: Cohort) -> list[Release]:
 def rules_in_words(version: Version) -> list[RuleInWords]:
     cohort, study = version.rule_set.cohort, version.rule_set.study
     speaker = Speaker(load_variables(cohort), Vocabulary(cohort.clock, study.event_types))
-    active = (entry for entry in version.entries.values() if entry.is_active)
-    return [RuleInWords(entry.key, entry.text, speaker.rule(entry.rule)) for entry in active]
+    return [RuleInWords(e.key, e.text, speaker.rule(e.rule)) for e in version.active_entries]
 
 
 def previous_release(cohort: Cohort) -> RuleSet | None:

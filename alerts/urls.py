@@ -1,12 +1,12 @@
 from django.urls import path
 
-from alerts.pages import cohorts, questions, records, worklist
+from alerts.pages import alert, cohorts, questions, records, worklist
 
 urlpatterns = [
     path("", worklist.home, name="home"),
     path("alerts/", worklist.worklist, name="worklist"),
     path("alerts/pulse/", worklist.pulse, name="pulse"),
-    path("alerts/<int:pk>/", worklist.alert, name="alert"),
+    path("alerts/<int:pk>/", alert.alert, name="alert"),
     path("patients/<int:pk>/enter/", records.enter, name="enter"),
     path("cohorts/<cohort:name>/not-reporting/", cohorts.not_reporting, name="not-reporting"),
     path("cohorts/<cohort:name>/releases/", cohorts.releases, name="releases"),

@@ -13,7 +13,7 @@ from alerts.episodes import Cause, add_findings, add_silent_findings
 from alerts.lines import Line
 from alerts.measurements import settle_tests
 from alerts.models import Finding, span
-from alerts.releases import released_versions
+from alerts.releases import live_rules, released_versions
 from patients.data import VariableInfo
 from patients.loading import load_variables
 from patients.table import Table
@@ -35,9 +35,8 @@ class Watch:
         self.cause = cause
         self.variables = variables or load_variables(cause.cohort)
         self.versions = released_versions(cause.cohort)
-        live = [version for version in self.versions if version.rule_set.state == State.LIVE]
-        self.is_live = bool(live)
-        self.rules = [rule for version in live for rule in version.active]
+        self.rules = live_rules(self.versions)
+        self.is_live = bool(self.rules)  # No set is released without a rule.
         # Rows before `oldest` are history.
         limit = cause.now - span(cause.policy.late_limit)
         self.oldest, self.today = cause.cohort.clock.steps_of([limit, cause.now]).tolist()
@@ -87,9 +86,9 @@ class _Judgement:
         self.speaker = Speaker(watch.variables, Vocabulary(table.clock, self.event_types))
 
     def findings(self) -> Iterator[tuple[int, Finding]]:
-        for entry in self.version.entries.values():
+        for entry in self.version.active_entries:
             try:
-                found = list(self._of_rule(entry)) if entry.is_active else []
+                found = list(self._of_rule(entry))
             except (LookupError, TypeError, ValueError):
                 # The entry is kept and the other rules fire, and a nurse looks instead.
                 log.exception("Rule %s of version %s failed", entry.key, self.version.pk)

@@ -118,7 +118,7 @@ def write_rule_set(*, by: Actor, study: Study, rules: str = "", name: str = "") 
 def copy_rule_set(*, by: Actor, rule_set: RuleSet, study: Study | None = None) -> RuleSet:
     """A new draft of the active rules, in the same study or another."""
     study = study or rule_set.study
-    entries = [entry for entry in rule_set.latest().entries.values() if entry.is_active]
+    entries = rule_set.latest().active_entries
     rules = [(checked(entry.rule, study), entry.status) for entry in entries]
     origin = RuleSet.Origin.COPIED
     return create_rule_set(

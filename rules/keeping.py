@@ -51,5 +51,5 @@ def dropped_nets(version: Version) -> list[Rule]:
 
 
 def _nets(rule_sets: Iterable[RuleSet]) -> list[Entry]:
-    entries = (entry for rule_set in rule_sets for entry in rule_set.latest().entries.values())
-    return [entry for entry in entries if entry.is_active and entry.rule.safety_net]
+    entries = (entry for rule_set in rule_sets for entry in rule_set.latest().active_entries)
+    return [entry for entry in entries if entry.rule.safety_net]

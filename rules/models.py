@@ -152,8 +152,12 @@ class Version(Authored):
         }
 
     @property
+    def active_entries(self) -> list[Entry]:
+        return [entry for entry in self.entries.values() if entry.is_active]
+
+    @property
     def active(self) -> list[Rule]:
-        return [entry.rule for entry in self.entries.values() if entry.is_active]
+        return [entry.rule for entry in self.active_entries]
 
     @property
     def looks_ahead(self) -> bool:

@@ -65,7 +65,7 @@ def move(
 
 
 def obstacles(user: User, version: Version, to: State) -> Iterator[str]:
-    rule_set, active = version.rule_set, [e for e in version.entries.values() if e.is_active]
+    rule_set, active = version.rule_set, version.active_entries
     ahead = [entry.key for entry in active if looks_ahead(entry.rule.clauses)]
     if ahead and to not in (State.DRAFT, State.RETIRED):
         yield f"Remove {_rules(ahead)}: what needs tomorrow's diary can never alert today."

@@ -85,7 +85,7 @@ def learn_now(*, by: Actor, study: Study, steering: Steering | None = None) -> R
 
 def start_finding_rule(*, by: Actor, rule_set: RuleSet) -> Job:
     """Propose one more rule in this draft, for the events that its rules miss."""
-    kept = [(e.rule, e.status) for e in rule_set.latest().entries.values() if e.is_active]
+    kept = [(entry.rule, entry.status) for entry in rule_set.latest().active_entries]
     return jobs.send(
         _job(by, find_rule.name, rule_set.study, Steering.of(rule_set), rule_set, kept)
     )

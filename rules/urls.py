@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from rules.pages import cases, comparison, records, review, signoff, standards, studies
+from rules.pages import cases, comparison, history, report, review, signoff, standards, studies
 
 study = [
     path("", studies.study, name="study"),
@@ -25,10 +25,10 @@ rule_set = [
     path("sign-off/", signoff.sign_off, name="sign-off"),
     path("check/", signoff.check, name="check"),
     path("copy/", signoff.copy, name="copy"),
-    path("history/", records.history, name="history"),
-    path("report/", records.report, name="report"),
-    path("rules.txt", records.download, {"ending": "txt"}, name="rules-text"),
-    path("rules.json", records.download, {"ending": "json"}, name="rules-json"),
+    path("history/", history.history, name="history"),
+    path("report/", report.report, name="report"),
+    path("rules.txt", report.download, {"ending": "txt"}, name="rules-text"),
+    path("rules.json", report.download, {"ending": "json"}, name="rules-json"),
 ]
 urlpatterns = [
     path("cohorts/<cohort:name>/studies/", studies.studies, name="studies"),

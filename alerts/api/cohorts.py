@@ -17,9 +17,10 @@ from rest_framework.serializers import DictField, IntegerField
 from alerts import configuring, releases, silence
 from alerts.api import serializers
 from alerts.exporting import export_alerts
-from alerts.intake import Receipt, post_entries
+from alerts.intake import post_entries
 from alerts.models import Policy, Target
 from alerts.performance import Performance, performance_of
+from alerts.receipts import Receipt
 from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.errors import Refusal

@@ -16,7 +16,7 @@ from alerts.intake import post_entries
 from alerts.models import Alert, Finding
 from alerts.pages.forms import CorrectionForm, EntryForm, EventForm
 from alerts.questions import next_questions
-from alerts.releases import released_versions
+from alerts.releases import live_rules, released_versions
 from alerts.wording import level_name
 from alerts.worklist import variables_of
 from core.errors import Conflict
@@ -28,7 +28,6 @@ from patients.models import Patient
 from patients.timeline import shown
 from patients.views import vocabulary_of
 from rules.language.parser import parse_rule
-from rules.models import State
 
 READINGS_PER_PAGE = 20
 SAVED_AGAIN_WITHIN = timedelta(minutes=5)
@@ -49,11 +48,8 @@ def enter(request: SignedInRequest, pk: int) -> HttpResponse:
     cohort, step = patient.cohort, request.POST.get("step")
     variables, words = load_variables(cohort), vocabulary_of(cohort)
     open_alerts = patient.alerts.filter(state=Alert.State.OPEN, silent=False)
-    live = [
-        version for version in released_versions(cohort) if version.rule_set.state == State.LIVE
-    ]
     raised = Finding.objects.filter(alert__in=open_alerts).exclude(rule="")
-    rules = [*(r for v in live for r in v.active), *(parse_rule(each.rule) for each in raised)]
+    rules = [*live_rules(released_versions(cohort)), *(parse_rule(each.rule) for each in raised)]
     now = timezone.now().astimezone(ZoneInfo(cohort.time_zone))
     entry = EntryForm(
         variables,

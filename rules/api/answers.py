@@ -7,8 +7,8 @@ from rest_framework import serializers
 from core.api.schema import describing
 from evaluation.figures import Figures
 from rules.held_out import Rival, looks_at_cohort
-from rules.insight.cases import Mentions
 from rules.insight.explanation import Explanation
+from rules.insight.mentions import Mentions
 from rules.language.structure import Level
 from rules.models import RuleSet, Status
 from rules.signoff import transitions_of

@@ -17,10 +17,10 @@ from core.api.schema import describing
 from evaluation.models import Study
 from rules import editing, signoff, tasks
 from rules.api import answers, bodies
+from rules.exporting import rules_file
 from rules.held_out import check_held_out, looks_at_cohort
 from rules.language.parser import parse_rule
 from rules.models import Look, RuleSet, State, Status
-from rules.pages.records import rules_file
 from rules.report import Report, report_on
 from rules.verdicts import give_verdict, opinions_seen_by
 from rules.workbench import Workbench

@@ -20,8 +20,9 @@ from rules.api import answers, bodies
 from rules.baseline import Mapped, create_baseline, proposed_mapping
 from rules.editing import checked, read_rules, write_rule_set
 from rules.insight.advice import Advice, advise
-from rules.insight.cases import Cases, Effect, cases_of, effect_of, mentions_of
+from rules.insight.cases import Cases, Effect, cases_of, effect_of
 from rules.insight.explanation import explain
+from rules.insight.mentions import mentions_of
 from rules.insight.scoring import fresh_figures, workload
 from rules.insight.thresholds import Position, sweep
 from rules.language.parser import parse_rule

@@ -1,6 +1,5 @@
-"""The events, false alarms and notes behind a figure."""
+"""The events and false alarms behind a figure, and what each clause saw there."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -13,13 +12,10 @@ from patients.data import Integers, Mask
 from patients.features import LOOKING_AHEAD, SCALES, Feature, feature_values, score_part
 from patients.scores import PARTS
 from patients.table import SPAN, Table
-from patients.words import TextIndex, words_of
 from rules.evaluator import holds
 from rules.insight.scoring import firing
 from rules.language.sentences import Speaker
-from rules.language.structure import Comparison, Leaf, Rule, Words, feature_of, leaves
-
-CONTEXT = 70
+from rules.language.structure import Comparison, Leaf, Rule, feature_of, leaves
 
 
 @dataclass(frozen=True)
@@ -69,26 +65,6 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Mention:
-    patient: str
-    step: int
-    before: str
-    match: str
-    after: str
-    is_positive: bool
-
-
-@dataclass(frozen=True)
-class Mentions:
-    """Distinct texts in which a word clause found its word, where the rule fired."""
-
-    variable: str
-    phrase: str
-    total: int
-    examples: list[Mention]
-
-
-@dataclass(frozen=True)
 class ClauseValue:
     clause: str
     value: str
@@ -111,30 +87,6 @@ def effect_of(scorer: Scorer, before: list[Rule], now: list[Rule]) -> Effect:
         new_false_alarms=_false_alarms(scorer, new & ~old),
         spared_false_alarms=_false_alarms(scorer, old & ~new),
     )
-
-
-def mentions_of(scorer: Scorer, rule: Rule, most: int) -> list[Mentions]:
-    table, found = scorer.table, []
-    alerts = firing(table, [rule]) & scorer.rows
-    for clause in dict.fromkeys(leaves(rule.clauses)):
-        if not isinstance(clause, Words) or clause.negated:
-            continue
-        index = TextIndex.of(table, clause.variable)
-        at = index.readings_of(index.containing(clause.phrase))
-        at = at[alerts[index.row[at]]]
-        _, first, counts = np.unique(index.code[at], return_index=True, return_counts=True)
-        examples = [
-            Mention(
-                table.patients.index[table.patient[row]],
-                int(table.step[row]),
-                *_in_context(index.texts[index.code[position]], clause.phrase),
-                bool(scorer.labels.positive[row]),
-            )
-            for position in at[first[np.argsort(-counts, kind="stable")[:most]]]
-            for row in [index.row[position]]
-        ]
-        found.append(Mentions(clause.variable, clause.phrase, len(first), examples))
-    return found
 
 
 def clause_values(
@@ -237,15 +189,3 @@ def _false_alarms(scorer: Scorer, fired: Mask) -> list[FalseAlarms]:
         FalseAlarms, table.patients.index[patients].tolist(), steps.tolist(), times, counts.tolist()
     )
     return sorted(cases, key=lambda case: -case.count)
-
-
-def _in_context(text: str, phrase: str) -> tuple[str, str, str]:
-    pattern = r"(?<![^\W_])" + r"[\W_]+".join(map(re.escape, words_of(phrase))) + r"(?![^\W_])"
-    if not (match := re.search(pattern, text, re.IGNORECASE)):
-        return text, "", ""
-    before, after = text[: match.start()], text[match.end() :]
-    return (
-        "…" * (len(before) > CONTEXT) + before[-CONTEXT:],
-        match[0],
-        after[:CONTEXT] + "…" * (len(after) > CONTEXT),
-    )

@@ -11,8 +11,6 @@ from patients.table import Table
 from rules.evaluator import any_fires
 from rules.language.structure import Rule
 
-# Takes the share done and what is happening. It raises when the job has been cancelled.
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:

@@ -92,7 +92,7 @@ class Search:
             for pattern in before:
                 patterns.remove(pattern)
                 left = self.rows & ~covered(patterns, self.pool)
-                gain = self.gain([pattern], left) if self._is_supported(pattern, left) else 0
+                gain = self._gain(pattern, left) if self._is_supported(pattern, left) else 0
                 rivals = [self._polish(gain, pattern, left, 1), self._best(left, 1)]
                 gain, best = max(rivals, key=lambda rival: rival[0])
                 patterns += [best] if gain > 0 else []
@@ -101,9 +101,9 @@ class Search:
                 break
         return patterns
 
-    def gain(self, patterns: Sequence[Pattern], rows: Bits) -> float:
-        hits, size = self._weigh(covered(patterns, self.pool) & rows)
-        return (self.miss_cost + 1) * hits - size - sum(map(self._price, patterns))
+    def _gain(self, pattern: Pattern, rows: Bits) -> float:
+        hits, size = self._weigh(pattern.covers(self.pool) & rows)
+        return (self.miss_cost + 1) * hits - size - self._price(pattern)
 
     def _fill(self, patterns: list[Pattern], caution: float) -> list[Pattern]:
         while len(patterns) < MOST_RULES and len(self.chosen) and self.base_rate:

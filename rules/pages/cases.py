@@ -10,7 +10,8 @@ from django.shortcuts import render
 from core.forms import SignedInRequest, cleaned
 from patients.timeline import Timeline
 from rules.editing import checked, version_numbered
-from rules.insight.cases import cases_of, effect_of, mentions_of
+from rules.insight.cases import cases_of, effect_of
+from rules.insight.mentions import mentions_of
 from rules.language.parser import parse_rule
 from rules.language.structure import Rule
 from rules.models import Entry, Status

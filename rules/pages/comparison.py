@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
@@ -21,6 +21,7 @@ from rules.held_out import FEWEST_EVENTS
 from rules.language.structure import leaves
 from rules.models import RuleSet, State
 from rules.pages.comparison_charts import calibration_plot, curve_plots
+from rules.pages.presenters import study_page
 from rules.workbench import Workbench
 
 EARLIER_SHOWN = 20
@@ -74,7 +75,9 @@ def compare(request: SignedInRequest, pk: int) -> HttpResponse:
             )
             return redirect("comparison", job.pk)
     earlier = tasks.comparisons(request.user).filter(arguments__study=pk).select_related("by")
-    return _page(request, "start", bench, form=form, earlier=earlier[:EARLIER_SHOWN])
+    return study_page(
+        request, "comparison/start", bench, form=form, earlier=earlier[:EARLIER_SHOWN]
+    )
 
 
 def comparison(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -85,9 +88,9 @@ def comparison(request: SignedInRequest, pk: int) -> HttpResponse:
     assert job.result
     bench, result, options = Workbench(study), job.result, job.arguments["options"]
     with_events = bench.table.patients.index[bench.scorer.labels.event_patient[bench.scorer.events]]
-    return _page(
+    return study_page(
         request,
-        "result",
+        "comparison/result",
         bench,
         job=job,
         result=result,
@@ -124,7 +127,7 @@ def explanation(request: SignedInRequest, pk: int) -> HttpResponse:
     bench.look_at(by=request.user, patient=job.result["patient"])
     highest = max(job.result["rows"], key=lambda row: row["risk"])
     model = MODELS[job.result["model"]].label
-    return _page(request, "patient", bench, job=job, highest=highest, model=model)
+    return study_page(request, "comparison/patient", bench, job=job, highest=highest, model=model)
 
 
 def _leads(bench: Workbench, variables: list[dict[str, Any]]) -> dict[str, Any]:
@@ -142,8 +145,3 @@ def _leads(bench: Workbench, variables: list[dict[str, Any]]) -> dict[str, Any]:
         return f"{reverse('write', args=[bench.study.pk])}?{urlencode({'rules': each['rule']})}"
 
     return {"draft": draft, "leads": [(v, v["source"] in used, link(v)) for v in variables]}
-
-
-def _page(request: SignedInRequest, name: str, bench: Workbench, **context: object) -> HttpResponse:
-    context |= {"cohort": bench.study.cohort, "study": bench.study, "words": bench.words}
-    return render(request, f"rules/comparison/{name}.html", context)

@@ -273,14 +273,10 @@ class EditorForm:
             was_level = subject_was == row.subject and kind_was in ON_OWN_SCALE
             level = (row.sign, row.value) if was_level else (usual_sign, "")
             row.inner_sign, row.inner_value = level if kind is Kind.STREAK else (">=", "1")
-            sign = (
-                "fell"
-                if kind is Kind.CHANGE and low_is_bad
-                else ">="
-                if kind in (Kind.STREAK, Kind.SD)
-                else usual_sign
+            sign = {Kind.CHANGE: "fell" if low_is_bad else ">=", Kind.STREAK: ">=", Kind.SD: ">="}
+            row.sign, row.value = (
+                level if kind in ON_OWN_SCALE else (sign.get(kind, usual_sign), "")
             )
-            row.sign, row.value = level if kind in ON_OWN_SCALE else (sign, "")
         row.unit = self.bench.speaker.unit(Feature(about.name, kind))
         window = Duration.parse(row.window) if row.has_window else None
         if window:

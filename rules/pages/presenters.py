@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from django.shortcuts import get_object_or_404
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 
 from core.forms import SignedInRequest
@@ -13,8 +14,9 @@ from evaluation.frozen import held_out_but_seen
 from patients.clock import Duration
 from patients.features import Feature, Threshold
 from rules.baseline import proposed_mapping
-from rules.insight.cases import Effect, Mentions, effect_of, mentions_of
+from rules.insight.cases import Effect, effect_of
 from rules.insight.explanation import Explanation, explain
+from rules.insight.mentions import Mentions, mentions_of
 from rules.insight.scoring import conditions_of, figures_of, workload
 from rules.language.printer import rule_text
 from rules.language.sentences import LEVELS
@@ -48,6 +50,13 @@ class CostBar:
 def rule_set_for(request: SignedInRequest, pk: int) -> RuleSet:
     found = RuleSet.objects.visible_to(request.user).select_related("cohort", "study__cohort")
     return get_object_or_404(found, pk=pk)
+
+
+def study_page(
+    request: SignedInRequest, name: str, bench: Workbench, **context: object
+) -> HttpResponse:
+    context |= {"cohort": bench.study.cohort, "study": bench.study, "words": bench.words}
+    return render(request, f"rules/{name}.html", context)
 
 
 def study_facts(bench: Workbench) -> dict[str, object]:

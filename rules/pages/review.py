@@ -93,8 +93,8 @@ def suggest(request: SignedInRequest, pk: int) -> HttpResponse:
     editor.follow(cast(Mapping[str, str], request.POST.dict()))
     context: dict[str, object] = {"rule_set": rule_set, "words": editor.bench.words}
     if editor.rule:
-        others = [e for e in editor.latest.entries.values() if e.is_active and e.key != editor.key]
-        problem = Steering.of(rule_set).problem(rule_set.study, [entry.rule for entry in others])
+        others = [entry.rule for entry in editor.latest.active_entries if entry.key != editor.key]
+        problem = Steering.of(rule_set).problem(rule_set.study, others)
         advice = advise(editor.rule, problem, editor.bench.scorer, editor.bench.speaker)
         context |= {
             "suggestions": advice,

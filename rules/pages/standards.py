@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import cast
 
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
 from core.forms import SignedInRequest, showing_refusal
 from evaluation.views import study_for
@@ -12,6 +12,7 @@ from patients.clock import Duration
 from patients.features import Kind
 from patients.scores import NEWS2, SYMPTOMS
 from rules.pages.parts import part_fields, sent_choices
+from rules.pages.presenters import study_page
 from rules.ready import create_standard, offers
 from rules.standards import usual_limit
 from rules.workbench import Workbench
@@ -30,9 +31,6 @@ def standards(request: SignedInRequest, pk: int) -> HttpResponse:
             )
     usable = [(each.label, each.figures) for each in found if each.figures and not each.looks_ahead]
     context = {
-        "cohort": study.cohort,
-        "study": study,
-        "words": bench.words,
         "offers": found,
         "best": min(usable, key=lambda pair: pair[1].cost, default=None),
         "vital_signs": part_fields(bench, NEWS2, chosen),
@@ -40,4 +38,4 @@ def standards(request: SignedInRequest, pk: int) -> HttpResponse:
         "limit": typed,
         "usual": [usual_limit(kind, bench.table.clock) for kind in (Kind.NEWS2, Kind.COPD_ALL)],
     }
-    return render(request, "rules/standards.html", context)
+    return study_page(request, "standards", bench, **context)

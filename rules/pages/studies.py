@@ -21,7 +21,7 @@ from rules.keeping import rules_to_keep
 from rules.models import RuleSet, State
 from rules.pages.charts import TradeOffChart
 from rules.pages.forms import BaselineForm, LearnForm, WriteForm
-from rules.pages.presenters import rule_set_for, study_facts
+from rules.pages.presenters import rule_set_for, study_facts, study_page
 from rules.workbench import Workbench
 
 WAITING_SHOWN = 8
@@ -61,7 +61,7 @@ def study(request: SignedInRequest, pk: int) -> HttpResponse:
         "jobs": jobs.filter(status__in=Job.OPEN, arguments__has_key="steering"),
         "trade_off": explored and explored.result and TradeOffChart(explored.result["points"]),
     }
-    return _page(request, "study", bench, **context)
+    return study_page(request, "study", bench, **context)
 
 
 def learn(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -124,7 +124,7 @@ def baseline(request: SignedInRequest, pk: int) -> HttpResponse:
             return redirect(
                 create_baseline(by=request.user, study=bench.study, mapping=form.mapping())
             )
-    return _page(
+    return study_page(
         request,
         "baseline",
         bench,
@@ -144,7 +144,7 @@ def write(request: SignedInRequest, pk: int) -> HttpResponse:
             return redirect(
                 write_rule_set(by=request.user, study=bench.study, rules=form.text(), name=name)
             )
-    return _page(request, "write", bench, form=form)
+    return study_page(request, "write", bench, form=form)
 
 
 def _learn(request: SignedInRequest, study: Study, keep: RuleSet | None) -> HttpResponse:
@@ -158,9 +158,4 @@ def _learn(request: SignedInRequest, study: Study, keep: RuleSet | None) -> Http
             )
             return redirect("job", started.pk)
     kept = [bench.speaker.rule(rule) for rule, _ in rules_to_keep(study, keep)]
-    return _page(request, "learn", bench, form=form, keep=keep, kept=kept)
-
-
-def _page(request: SignedInRequest, name: str, bench: Workbench, **context: object) -> HttpResponse:
-    context |= {"cohort": bench.study.cohort, "study": bench.study, "words": bench.words}
-    return render(request, f"rules/{name}.html", context)
+    return study_page(request, "learn", bench, form=form, keep=keep, kept=kept)

@@ -2,14 +2,18 @@
 
 import csv
 import json
+from datetime import timedelta
 
 import pytest
 
+from alerts.models import Alert
+from alerts.working import close_alert
 from core.errors import Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
 from patients.curating import merge_variables
 from patients.importing import import_files
+from patients.models import Reading
 from patients.undoing import undo_import
 from tests.alerts.ward import Ward
 from tests.cohorts import make_files
@@ -82,3 +86,38 @@ def test_alerts_are_exported_with_text_as_text_and_not_to_a_nurse(ward, api, pag
     assert row["rules"].count("if temperature") == 2
     assert pages(member("scientist")).post("/cohorts/ward/export-alerts/").getvalue() == exported
     assert api(ward.nurse).get(url).status_code == 403
+
+
+def import_diary(ward, *lines):
+    diary = [
+        (patient, str((ward.clock.now - timedelta(days=ago)).date()), name, value)
+        for patient, ago, name, value in lines
+    ]
+    import_files(by=OPERATOR, name="ward", files=make_files(diary))
+
+
+def test_a_year_of_imported_history_pages_nobody(ward, notified):
+    import_diary(
+        ward, *(("P30", ago, "temperature", 40.5) for ago in range(4, 370)), ("P30", 0, "pain", 0)
+    )
+    assert (Alert.objects.count(), notified()) == (0, [])
+
+
+def test_a_file_with_todays_fever_or_an_implausible_value_alerts(ward):
+    import_diary(
+        ward,
+        ("P30", 0, "temperature", 40.5),
+        ("P31", 1, "temperature", 101.3),
+        ("P32", 9, "pain", 999),
+    )
+    assert ward.open == [("P30", "emergency"), ("P31", "call")]
+
+
+def test_a_file_does_not_bring_back_a_withdrawn_reading(ward, api):
+    import_diary(ward, ("P30", 0, "temperature", 40.5))
+    reading = Reading.objects.get(number=40.5)
+    path = f"/api/v1/patients/{reading.patient_id}/readings/{reading.pk}/withdraw/"
+    api(ward.nurse).post(path, {"reason": "Another patient's"})
+    close_alert(by=ward.nurse, alert=ward.alert, outcome="not_needed")
+    import_diary(ward, ("P30", 0, "temperature", 40.5), ("P30", 0, "pain", 0))
+    assert (Reading.objects.filter(number=40.5).count(), ward.open) == (0, [])

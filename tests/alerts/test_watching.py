@@ -15,7 +15,7 @@ from core.rights import OPERATOR
 from evaluation.actions import create_study
 from evaluation.models import Side
 from patients.importing import import_files
-from patients.models import Cohort, Import, Reading, files_imported
+from patients.models import Cohort
 from tests.alerts.ward import Ward, release
 from tests.cohorts import make_files
 
@@ -171,56 +171,3 @@ def test_a_batch_reads_the_diary_by_patient_and_never_by_variable(unwatched):
         for read in reads:
             cursor.execute(f"{connection.ops.explain_query_prefix()} {read}")
             assert "patients_reading_variable_id" not in str(cursor.fetchall())
-
-
-def import_diary(ward, *lines):
-    diary = [
-        (patient, str((ward.clock.now - timedelta(days=ago)).date()), name, value)
-        for patient, ago, name, value in lines
-    ]
-    import_files(by=OPERATOR, name="ward", files=make_files(diary))
-
-
-@pytest.fixture
-def imported(ward):
-    """Imports, and sends the signal if the import has not."""
-    heard = []
-
-    def listen(source, **kwargs):
-        heard.append(source)
-
-    def run(*lines):
-        import_diary(ward, *lines)
-        if (source := ward.cohort.imports.first()) not in heard:
-            files_imported.send(Import, source=source)
-
-    files_imported.connect(listen)
-    yield run
-    files_imported.disconnect(listen)
-
-
-def test_an_import_tells_the_released_rules(ward):
-    import_diary(ward, ("P30", 0, "temperature", 39))
-    assert ward.open == [("P30", "call")]
-
-
-def test_a_year_of_imported_history_pages_nobody(ward, imported, notified):
-    imported(*(("P30", ago, "temperature", 40.5) for ago in range(4, 370)), ("P30", 0, "pain", 0))
-    assert (Alert.objects.count(), notified()) == (0, [])
-
-
-def test_a_file_with_todays_fever_or_an_implausible_value_alerts(ward, imported):
-    imported(
-        ("P30", 0, "temperature", 40.5), ("P31", 1, "temperature", 101.3), ("P32", 9, "pain", 999)
-    )
-    assert ward.open == [("P30", "emergency"), ("P31", "call")]
-
-
-def test_a_file_does_not_bring_back_a_withdrawn_reading(ward, imported, api):
-    imported(("P30", 0, "temperature", 40.5))
-    reading = Reading.objects.get(number=40.5)
-    path = f"/api/v1/patients/{reading.patient_id}/readings/{reading.pk}/withdraw/"
-    api(ward.nurse).post(path, {"reason": "Another patient's"})
-    close_alert(by=ward.nurse, alert=ward.alert, outcome="not_needed")
-    imported(("P30", 0, "temperature", 40.5), ("P30", 0, "pain", 0))
-    assert (Reading.objects.filter(number=40.5).count(), ward.open) == (0, [])

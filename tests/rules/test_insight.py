@@ -9,8 +9,9 @@ from patients.files.folder import Options, Stored, Submission
 from patients.table import Table
 from patients.vocabulary import Vocabulary
 from rules.evaluator import fires
-from rules.insight.cases import cases_of, effect_of, mentions_of
+from rules.insight.cases import cases_of, effect_of
 from rules.insight.explanation import explain
+from rules.insight.mentions import mentions_of
 from rules.insight.scoring import workload
 from rules.insight.thresholds import sweep
 from rules.language.parser import parse_rule
