@@ -13,6 +13,7 @@ from patients.exporting import as_csv
 from patients.features import feature_values
 from patients.files.folder import Options, Stored, Submission, read_folder
 from patients.importing import import_files
+from patients.questionnaires.catalogue import questions_of
 from patients.simulator.lungs import simulate_lungs
 from patients.table import Table
 from patients.vocabulary import Vocabulary
@@ -176,6 +177,20 @@ def test_the_five_copd_definitions_on_a_diary_worked_out_by_hand():
     assert found[1].risk.tolist() == [sum(day) for day in days]
 
 
+def test_mews_grades_a_glasgow_score():
+    glasgow, unit = daily([15, 14, 11, 10, 7, 6, 3]), [{"variable": "x", "unit": "points"}]
+    assert scores("mews(consciousness: x < 15, 1d)", glasgow, variables=unit) == [
+        0,
+        1,
+        1,
+        2,
+        2,
+        3,
+        3,
+    ]
+    assert scores("news2(consciousness: x < 15, 1d)", glasgow) == [0, 3, 3, 3, 3, 3, 3]
+
+
 def test_variables_are_proposed_by_name_label_and_unit():
     diary = [("A", 0, name, 14) for name in ("v1", "pulse", "Resp Rate", "GCS", "pulse_pressure")]
     variables = [
@@ -187,8 +202,8 @@ def test_variables_are_proposed_by_name_label_and_unit():
         "if mews(respiration: `Resp Rate`, systolic: v1, consciousness: GCS < 15, 3d) "
         ">= 5 then visit"
     )
-    with pytest.raises(Refusal, match="never alert without more of: systolic pressure, pulse"):
-        ready_rules("mews", table, {"systolic": Choice()})
+    with pytest.raises(Refusal, match="never alert without more of: respiratory rate, systolic"):
+        ready_rules("mews", table, {"systolic": Choice(), "respiration": Choice()})
 
 
 @needs_shared
@@ -267,7 +282,10 @@ def test_a_released_score_keeps_its_variables_whatever_is_imported(cohort):
         describe_variable(by=OPERATOR, variable=cohort.variables.get(name="temperature"), unit="°F")
 
 
-def test_the_lung_demo_has_every_part_of_every_score():
+def test_the_lung_demo_has_every_part_of_every_score_and_composite_questions():
     files = [(f"{name}.csv", as_csv(table)) for name, table in simulate_lungs().items()]
-    found = standard_scores(Table(Submission(files, Clock(), Options(), Stored()).data))
+    table = Table(Submission(files, Clock(), Options(), Stored()).data)
+    questions = {q.title: (q.area, len(q.parts)) for q in questions_of(table.variables)}
+    assert (questions["Nausea"], questions["Anxiety"]) == (("Stomach and bowels", 2), ("Mood", 3))
+    found = standard_scores(table)
     assert [(each.missing, each.fires.any()) for each in found] == [((), True)] * 7
