@@ -50,6 +50,8 @@ NAMES = {
 }
 AIR = 0.21
 FEVER_CELSIUS, FEVER_FAHRENHEIT = 38.0, 100.4
+# Nine readings in ten are above this in a column of temperatures, and not on a symptom scale.
+LEAST_TEMPERATURE = 34
 
 
 @dataclass(frozen=True)
@@ -209,7 +211,7 @@ def usual_condition(role: str, variable: str, table: Table) -> Threshold | None:
         return None
     values, unit = table.history(variable).value, standard(info.unit)
     typical = np.median(values) if len(values) else 0
-    if role == "fever" and (unit in UNITS["temperature"] or _is_named("temperature", info)):
+    if role == "fever" and _is_temperature(info, values):
         is_fahrenheit = unit == "°F" or typical > BETWEEN_SCALES
         return Threshold(">=", FEVER_FAHRENHEIT if is_fahrenheit else FEVER_CELSIUS)
     if role == "oxygen" and "fio2" in words(f"{info.name} {info.label}"):
@@ -248,6 +250,12 @@ def _proposed(table: Table, role: str) -> str:
             if len(table.history(info.name).key):
                 return info.name
     return ""
+
+
+def _is_temperature(info: VariableInfo, values: Floats) -> bool:
+    if (unit := standard(info.unit)) in UNITS["temperature"] or _is_named("temperature", info):
+        return True
+    return bool(not unit and len(values) and np.quantile(values, 0.1) >= LEAST_TEMPERATURE)
 
 
 def _is_named(role: str, info: VariableInfo) -> bool:

@@ -10,7 +10,7 @@ from patients.features import Feature, Kind
 from patients.vocabulary import Vocabulary
 from rules.language.printer import feature_text
 from rules.language.sentences import Speaker
-from rules.language.structure import Category, Comparison, Leaf, Words
+from rules.language.structure import Category, Leaf, Words, feature_of
 
 
 def headline(rules: Standing, best: Standing, events: int, words: Vocabulary) -> str:
@@ -50,7 +50,7 @@ def score_note(missing: tuple[str, ...], own: Figures | None, words: Vocabulary)
 
 def sources_of(clause: Leaf) -> list[str]:
     """What a clause reads, as `Matter.source` names it."""
-    feature = clause.feature if isinstance(clause, Comparison) else Feature(clause.variable)
+    feature = feature_of(clause)
     features = [Feature(part.variable) for part in feature.parts] or [source_of(feature)]
     return list(map(feature_text, features))
 

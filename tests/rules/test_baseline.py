@@ -70,6 +70,8 @@ def study_of(name, values, **description):
         ("temperature", [98.1, 98.6, 101.2], {}, 100.4),
         ("v12", [36.5, 37, 38.4], {"label": "Temperature"}, 38),
         ("Temperatur", [36.5, 37, 38.4], {}, 38),
+        ("Fieber", [36.5, 37, 38.4], {}, 38),
+        ("fever", [0, 0, 50], {}, 40),
         ("fever", [0, 0, 3], {"unit": "points", "min": 0, "max": 10}, 4),
     ],
 )
