@@ -47,13 +47,14 @@ def labelled_table(opened: OpenStudy, patients: Mask) -> pd.DataFrame:
     """
     table = opened.table
     rows = np.flatnonzero(opened.labels.kept & patients[table.patient])
-    starts = table.clock.starts_of(table.step[rows])
+    step, steps = pd.factorize(table.step[rows])
+    starts = table.clock.starts_of(steps)
     is_held_out = opened.held_out.patients[table.patient[rows]]
     columns = {
         "patient": table.patients.index[table.patient[rows]].array,
         "time": pd.array(
             [t.isoformat() if table.clock.is_intraday else str(t.date()) for t in starts], "str"
-        ),
+        )[step],
     }
     if is_held_out.any():
         columns["held_out"] = _yes_no(is_held_out)

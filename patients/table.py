@@ -75,11 +75,17 @@ class Table:
         patient = self.patients.index.get_indexer(names).astype(np.int64)[codes]
         return np.asarray(patient * SPAN + frame["step"].to_numpy(np.int64))
 
-    def remember(self, compute: Callable[["Table", K], T], key: K, bytes_a_row: int = 16) -> T:
+    def remember(
+        self,
+        compute: Callable[["Table", K], T],
+        key: K,
+        bytes_a_row: int = 16,
+        most: int = MOST_REMEMBERED,
+    ) -> T:
         """`compute(table, key)`, kept for the next caller. One kind never pushes out another."""
         if compute not in self._remembered:
             fit = REMEMBERED_BYTES // (bytes_a_row * len(self) + 1)
-            keep = lru_cache(min(max(fit, FEWEST_REMEMBERED), MOST_REMEMBERED))
+            keep = lru_cache(min(max(fit, FEWEST_REMEMBERED), most))
             self._remembered.setdefault(compute, keep(partial(compute, self)))
         return cast(T, self._remembered[compute](key))
 

@@ -18,6 +18,8 @@ from rules.learning.risk import evidence
 
 MOST_SUGGESTIONS = 5
 MOST_ADDITIONS = 3
+# A study has one for each set of bans, and each takes kilobytes a row.
+MOST_POOLS = 3
 
 Kind = Literal["add", "move", "drop"]
 
@@ -40,7 +42,7 @@ def suggest(problem: Problem, rule: Rule) -> list[Suggestion]:
     """The best first, and one for each clause. The rest of the set is `problem.kept`."""
     table, rows, positive = problem.table, problem.open_rows, problem.labels.positive
     key = problem.rows.tobytes(), positive.tobytes(), problem.banned_variables, problem.banned_words
-    pool = table.remember(_pool, _Question(key, replace(problem, kept=())))
+    pool = table.remember(_pool, _Question(key, replace(problem, kept=())), most=MOST_POOLS)
     now = fires(rule, table) & rows
     worth = np.where(positive, problem.miss_cost, -1)
 
