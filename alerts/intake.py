@@ -143,7 +143,7 @@ class _Call:
                 self.checks[patient].append(check)
 
     def _store_readings(self) -> list[dict[str, Any]]:
-        held, new = self._held(), []
+        held, new, from_files = self._held(), [], []
         repeats: Counter[object] = Counter()
         for line in self.good:
             assert line.time
@@ -151,7 +151,9 @@ class _Call:
             patient, is_text = self.ids[line.patient], isinstance(line.value, str)
             same = (patient, line.time.instant, line.variable.id, line.value)
             if (*same, repeats[same]) in held:
-                self._note_origin(patient, *held[*same, repeats[same]])
+                source, sender, is_live, pk = held[*same, repeats[same]]
+                self._note_origin(patient, source, sender)
+                from_files += [pk] if pk and not is_live else []
             else:
                 self.stored_now.add(line.index)
                 new.append(
@@ -169,26 +171,31 @@ class _Call:
                     }
                 )
             repeats[same] += 1
+        # This call acknowledges them, so undoing the file must not take them away.
+        for ids in bulk.batches(pd.Series(from_files)) if from_files else []:
+            Reading._base_manager.filter(pk__in=ids).update(source=self.source)
+            self.brought_news = True
         if len(new) > WORTH_A_FRAME:
             bulk.insert(Reading, pd.DataFrame(new))
         else:
             Reading.objects.bulk_create(Reading(**fields) for fields in new)
         return new
 
-    def _held(self) -> dict[tuple[object, ...], tuple[int | None, int | None]]:
-        """The readings that these lines may repeat, each with its source and its sender."""
+    def _held(self) -> dict[tuple[object, ...], tuple[Any, ...]]:
+        """What these lines may repeat: its source, its sender, whether it came live, and its id."""
         by, patients = self.cause.by, list(self.ids.values())
         steps = {line.time.step for line in self.good if line.time}
-        same, origin = ("patient", "time", "variable"), ("repeat", "source", "source__by")
+        same = "patient", "time", "variable"
+        origin = "repeat", "source", "source__by", "source__live"
         stored = Reading.objects.filter(patient__in=patients, step__in=steps)
         records = [
             (*record[:3], text if number is None else number, *record[3:])
-            for number, text, *record in stored.values_list("number", "text", *same, *origin)
+            for number, text, *record in stored.values_list("number", "text", *same, *origin, "pk")
         ]
         # An app's retry must not undo a correction. Whoever may correct may also think again.
         if by is OPERATOR or Right.KEEP_RECORDS not in RIGHTS[by.role]:
             withdrawn = Correction.objects.filter(patient__in=patients).order_by()
-            records += withdrawn.values_list(*same, "old", *origin)
+            records += [(*each, None) for each in withdrawn.values_list(*same, "old", *origin)]
         return {record[:5]: record[5:] for record in records}
 
     def _store_unread(self) -> list[Line]:

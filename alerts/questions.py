@@ -22,8 +22,8 @@ from patients.questionnaires.profiles import Fit
 from patients.questionnaires.scoring import Memory, Scores, best
 from patients.questionnaires.set_up import SetUp
 from rules.language.parser import parse_rule
+from rules.language.variables import variables_read
 from rules.models import State
-from rules.released import meaning
 
 
 class Reason(StrEnum):
@@ -147,8 +147,8 @@ def needs_of_rules(cohort: Cohort, variables: Mapping[str, VariableInfo]) -> dic
     rules = [rule for version in versions for rule in version.active]
     live = (version for version in versions if version.rule_set.state == State.LIVE)
     nets = [rule for version in live for rule in version.active if rule.safety_net]
-    return dict.fromkeys(meaning(rules, variables), Reason.RULE) | dict.fromkeys(
-        meaning(nets, variables), Reason.SAFETY_NET
+    return dict.fromkeys(sorted(variables_read(rules, variables)), Reason.RULE) | dict.fromkeys(
+        sorted(variables_read(nets, variables)), Reason.SAFETY_NET
     )
 
 

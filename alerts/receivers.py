@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import islice
 from typing import Any
 
-from django.db.models import Exists, Min, OuterRef, Q
+from django.db.models import Exists, Min, OuterRef
 from django.db.models.signals import post_save
 from django.dispatch import receiver
 from django.utils import timezone
@@ -14,7 +14,15 @@ from alerts.lines import out_of_range
 from alerts.models import Correction, Policy
 from alerts.watching import Watch
 from patients.data import Type, name_key
-from patients.models import Details, Event, Import, Reading, files_imported
+from patients.models import (
+    Cohort,
+    Details,
+    Event,
+    Import,
+    Reading,
+    files_imported,
+    listing_withdrawn,
+)
 from rules.models import RELEASED, Transition
 
 PATIENTS_AT_ONCE = 1000
@@ -63,14 +71,17 @@ def add_test_variables(instance: Transition, **kwargs: Any) -> None:
             variables.create(name=test.variable, type=Type.NUMBER)
 
 
+@receiver(listing_withdrawn)
+def withdrawn_readings(cohort: Cohort, **kwargs: Any) -> list[tuple[Any, ...]]:
+    return [
+        (each.patient_id, each.time, each.variable_id, *value, each.repeat)
+        for each in Correction.objects.filter(patient__cohort=cohort)
+        for value in [(None, each.old) if isinstance(each.old, str) else (each.old, None)]
+    ]
+
+
 def _keep_corrections(source: Import) -> None:
-    """A file that still holds a withdrawn reading does not bring it back."""
-    for each in Correction.objects.filter(patient__cohort=source.cohort):
-        Reading.objects.filter(
-            Q(text=each.old) if isinstance(each.old, str) else Q(number=each.old),
-            source=source,
-            patient=each.patient_id,
-            variable=each.variable_id,
-            time=each.time,
-            repeat=each.repeat,
-        ).delete()
+    """Also those that were made while the file was being read."""
+    fields = "patient", "time", "variable", "number", "text", "repeat"
+    for line in withdrawn_readings(source.cohort):
+        Reading.objects.filter(source=source, **dict(zip(fields, line, strict=True))).delete()

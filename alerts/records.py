@@ -112,7 +112,9 @@ def store_event(by: User, patient: Patient, type: str, time: str, end: str = "")
         raise Refusal("The event ends before it begins.")
     same = {"patient": patient, "time": start.instant, "type": known.get(name_key(type), type)}
     earlier = Event.objects.filter(**same).order_by("pk").last()
-    if earlier and until in (None, earlier.end):
+    until = until or (earlier.end if earlier else None)
+    # A file's record may be undone, so this call keeps one of its own.
+    if earlier and earlier.source.live and until == earlier.end:
         return earlier
     event = Event.objects.create(
         source=cause.source, timed=start.timed, step=start.step, end=until, **same

@@ -28,6 +28,9 @@ NAME_PATTERN = r"\w[\w. -]*"
 variables_changing = Signal()
 # Sent with `source`, an `Import` whose records are stored, before its transaction ends.
 files_imported = Signal()
+# Sent with `cohort`. Each answer lists readings, as `SAME_LINE` and `repeat`, that a higher app has
+# taken out, and that no file may bring back.
+listing_withdrawn = Signal()
 
 
 def validate_time_zone(name: str) -> None:

@@ -23,6 +23,7 @@ from patients.models import (
     Patient,
     Reading,
     Variable,
+    listing_withdrawn,
     variables_changing,
 )
 
@@ -66,7 +67,7 @@ class Changes:
         self.counts.variables = sum(info.name not in self._stored for info in self._changed)
         self.counts.updated_variables = len(self._changed) - self.counts.variables
         self._count_patients()
-        self._readings, self._events = self._new_readings(), self._new_events()
+        self._readings, self._events = self._new_readings(cohort), self._new_events()
         self._context = ContextChanges(data.context, cohort)
         self.counts.context_values = len(self._context.new)
 
@@ -150,7 +151,7 @@ class Changes:
         self.counts.patients = int(is_new.sum())
         self.counts.updated_patients = int((differs & ~is_new).sum())
 
-    def _new_readings(self) -> pd.DataFrame:
+    def _new_readings(self, cohort: Cohort) -> pd.DataFrame:
         sent = self.data.readings
         set_aside = np.zeros(len(sent), dtype=bool)
         for name, at in sent.groupby("variable").indices.items():
@@ -160,6 +161,13 @@ class Changes:
             period = int(sent["step"].min()), int(sent["step"].max())
             nearby = Reading.objects.filter(patient__in=self._patients, step__range=period)
             stored = bulk.select(nearby, **READING, repeat="int64", source_id="int64")
+            for _, lines in listing_withdrawn.send(Reading, cohort=cohort):
+                gone = pd.DataFrame(lines, columns=[*SAME_LINE, "repeat"]).assign(source_id=0)
+                stored = (
+                    pd.concat([stored, gone.astype(stored.dtypes[gone.columns])])
+                    if lines
+                    else stored
+                )
             variable_ids = {name: info.id or 0 for name, info in self._stored.items()}
             keyed = sent.assign(variable_id=_ids_of(sent["variable"], variable_ids))
             new = sent[~self._is_held(keyed, stored, [*SAME_LINE, "repeat"])]
@@ -180,7 +188,7 @@ class Changes:
         keyed = sent.assign(patient_id=_ids_of(sent["patient"], self._ids))[same]
         known = stored[[*same, "source_id"]].drop_duplicates(same)
         holder = keyed.merge(known, on=same, how="left")["source_id"]
-        self._overlaps.update(holder.dropna().astype(int).unique().tolist())
+        self._overlaps.update(holder[holder > 0].astype(int).unique().tolist())
         return np.asarray(holder.notna())
 
     def _describe_variables(self, source: Import, cohort: Cohort) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from core.errors import Refusal
 from evaluation.models import Study
 from rules.editing import checked
-from rules.language.structure import Rule, looks_ahead
+from rules.language.structure import Consequence, Level, Rule, looks_ahead
 from rules.models import RELEASED, Entry, RuleSet, State, Status, Version
 
 
@@ -37,17 +37,28 @@ def rules_to_keep(study: Study, keep: RuleSet | None) -> list[tuple[Rule, Status
 
 
 def dropped_nets(version: Version) -> list[Rule]:
-    """The safety nets of the live release that these rules lack, or answer less urgently."""
+    """The safety nets of the live release that these rules lack, or may answer more mildly."""
     live = _nets(version.rule_set.cohort.rule_sets.filter(state=State.LIVE))
     return [
         net.rule
         for net in live
         if not any(
-            rule.clauses == net.rule.clauses
-            and rule.consequence.level.urgency >= net.rule.consequence.level.urgency
+            rule.clauses == net.rule.clauses and _is_as_firm(rule.consequence, net.rule.consequence)
             for rule in version.active
         )
     ]
+
+
+def _is_as_firm(new: Consequence, old: Consequence) -> bool:
+    """With no deadline the level's usual one holds, which a named one may exceed."""
+    in_time = new.deadline <= old.deadline if new.deadline and old.deadline else None
+    if not (in_time or new.deadline == old.deadline):
+        return False
+    if test := old.measurement:
+        return new.measurement == test or new.level.urgency >= max(
+            test.then.urgency, Level.CALL.urgency
+        )
+    return new.level.urgency >= old.level.urgency
 
 
 def _nets(rule_sets: Iterable[RuleSet]) -> list[Entry]:

@@ -38,7 +38,7 @@ def changed_since_study(version: Version) -> list[str]:
 def _altered(
     rules: list[Rule], old: Mapping[str, VariableInfo], new: Mapping[str, VariableInfo]
 ) -> list[str]:
-    before, after = meaning(rules, old), meaning(rules, new)
+    before, after = _meaning(rules, old), _meaning(rules, new)
     names = {name for name in before | after if before.get(name) != after.get(name)}
     for name in variables_tested(rules, old):
         # A release makes a bare variable for a new test, which may then be described once.
@@ -48,7 +48,7 @@ def _altered(
     return sorted(names)
 
 
-def meaning(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> dict[str, object]:
+def _meaning(rules: list[Rule], variables: Mapping[str, VariableInfo]) -> dict[str, object]:
     """For each variable that the rules' clauses read, all that decides how they read it."""
     groups = {name_key(each.name) for each in features_of(rules) if each.kind in OVER_GROUP}
     return {

@@ -111,7 +111,7 @@ def needs_reason(version: Version, to: State) -> list[str]:
                 doubts.append(f"On {whose} patients these rules cost more than {rival} alerting.")
     if to in (State.SUBMITTED, State.LIVE):
         doubts += [
-            f"They lack what the live rules have. {bench.speaker.rule(net)}"
+            f"They lack or soften what the live rules have. {bench.speaker.rule(net)}"
             for net in dropped_nets(version)
         ]
     return doubts

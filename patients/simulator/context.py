@@ -16,7 +16,7 @@ def simulate_context(first: str, last: str, seed: int = 0) -> dict[str, pd.DataF
     context = {
         "known_on": days.strftime("%Y-%m-%d"),
         "outdoor_temperature": (10 - 9 * winter + spells).round(1),
-        "influenza_rate": pd.Series(influenza, dtype="Int64").where(days.dayofweek == SUNDAY),
+        "influenza_rate": pd.Series(influenza, dtype="Int64").where(days.day_of_week == SUNDAY),
     }
     variables = {
         "variable": ["outdoor_temperature", "influenza_rate"],

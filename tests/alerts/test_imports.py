@@ -7,12 +7,14 @@ from datetime import timedelta
 import pytest
 
 from alerts.models import Alert
+from alerts.records import correct_reading, record_event
 from alerts.working import close_alert
 from core.errors import Refusal
 from core.rights import OPERATOR
 from evaluation.actions import create_study
 from patients.curating import merge_variables
 from patients.importing import import_files
+from patients.loading import load_cohort
 from patients.models import Reading
 from patients.undoing import undo_import
 from tests.alerts.ward import Ward
@@ -121,3 +123,30 @@ def test_a_file_does_not_bring_back_a_withdrawn_reading(ward, api):
     close_alert(by=ward.nurse, alert=ward.alert, outcome="not_needed")
     import_diary(ward, ("P30", 0, "temperature", 40.5), ("P30", 0, "pain", 0))
     assert (Reading.objects.filter(number=40.5).count(), ward.open) == (0, [])
+
+
+def test_a_file_with_only_a_withdrawn_reading_adds_nothing(ward):
+    files = make_files([("P30", 3, "temperature", 37.5), ("P30", 3, "note", "cold")])
+    import_files(by=OPERATOR, name="ward", files=files)
+    for reading in Reading.objects.filter(source=ward.cohort.imports.first()):
+        correct_reading(by=ward.nurse, reading=reading, reason="Another patient's")
+    again = import_files(by=OPERATOR, name="ward", files=files)
+    assert (again.counts.readings, again.import_id) == (0, None)
+
+
+def test_undoing_a_file_keeps_a_reading_that_an_app_sent_too(ward):
+    time = ward.clock.now.isoformat()
+    files = make_files([("P30", time, "temperature", 37.5), ("P30", time, "pain", 7)])
+    import_files(by=OPERATOR, name="ward", files=files)
+    assert ward.post(ward.lines(temperature=37.5)).accepted == 1
+    undo_import(by=OPERATOR, source=ward.cohort.imports.first())
+    assert [each.number for each in Reading.objects.filter(time=ward.clock.now)] == [37.5]
+
+
+def test_undoing_a_file_keeps_an_event_that_a_nurse_recorded_too(ward):
+    import_files(by=OPERATOR, name="ward", files=make_files(events=[("P30", 9, "unplanned visit")]))
+    patient = ward.cohort.patients.get(code="P30")
+    record_event(by=ward.nurse, patient=patient, type="unplanned visit", time="2024-03-10")
+    assert len(load_cohort(ward.cohort).events) == 21
+    undo_import(by=OPERATOR, source=ward.cohort.imports.first())
+    assert len(load_cohort(ward.cohort).events) == 21

@@ -193,7 +193,7 @@ def test_a_reading_is_the_same_by_file_and_by_call(unwatched):
     diary = [("P30", unwatched.clock.now.isoformat(), "pain", 5)]
     assert import_files(by=OPERATOR, name="ward", files=make_files(diary)).counts.readings == 0
     unwatched.post([{"patient": "P30", "time": "2024-03-01", "variable": "Pain", "value": "10"}])
-    assert LIVE.count() == 1
+    assert Reading.objects.count() == 3610 + 1
     assert unwatched.cohort.imports.count() == 1
 
 

@@ -8,7 +8,7 @@ from patients.curating import describe_variable, merge_variables
 from patients.importing import import_files
 from rules.editing import add_rules, change_rule, copy_rule_set, restore_version, write_rule_set
 from rules.held_out import check_held_out, looks_at_cohort
-from rules.keeping import rules_to_keep
+from rules.keeping import dropped_nets, rules_to_keep
 from rules.language.parser import parse_rule
 from rules.models import RuleSet, State, Status
 from rules.signoff import move
@@ -233,9 +233,9 @@ def test_a_live_safety_net_outlasts_all_learning_and_goes_only_with_a_reason(
     change_rule(by=reviewer, rule_set=without, key=3, version=1, status=Status.REMOVED)
     for keep in (None, bare):
         assert (net, "accepted") in rules_to_keep(study, keep)
-    with pytest.raises(Refusal, match="lack what the live rules have"):
+    with pytest.raises(Refusal, match="lack or soften what the live rules have"):
         submit(without, reviewer)
-    with pytest.raises(Refusal, match="lack what the live rules have"):
+    with pytest.raises(Refusal, match="lack or soften what the live rules have"):
         move(by=second, rule_set=bare, to=State.LIVE)
 
 
@@ -268,3 +268,25 @@ def test_a_test_is_not_released_onto_a_unit_that_changed_since_its_study(cohort)
     describe_variable(by=OPERATOR, variable=crp, unit="mg/dL")
     with pytest.raises(Refusal, match="crp has changed"):
         ward.release(study, "if pain >= 60 then test crp >= 50 then visit")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_softened"),
+    [
+        ("call within 1h", "visit within 30min", False),
+        ("call within 1h", "call within 8h", True),
+        ("call within 1h", "call", True),
+        ("call", "call within 2d", True),
+        ("test crp >= 50 then visit", "visit", False),
+        ("test crp >= 50 then visit", "call", True),
+        ("test crp >= 50 then visit", "test crp >= 50 then monitor", True),
+        ("test crp >= 50 then visit", "test crp >= 500 then visit", True),
+    ],
+)
+def test_a_safety_net_is_softened_by_a_later_deadline_or_a_milder_test(
+    study, reviewer, old, new, is_softened
+):
+    net = "safety_net if temperature >= 38 then "
+    ward.release(study, net + old)
+    draft = write_rule_set(by=reviewer, study=study, rules=net + new)
+    assert bool(dropped_nets(draft.latest())) == is_softened
