@@ -8,6 +8,7 @@ from django.db.models import Model, Q
 
 from alerts.models import Alert, AskedTest, Finding, Notification, Outcome, Policy, span
 from alerts.notifications import notify
+from core.errors import Conflict
 from core.models import audit
 from core.rights import Actor
 from patients.clock import Duration
@@ -54,10 +55,16 @@ class Cause:
         audit(self.by, action, target, self.cohort.pk, **details)
 
 
+class PatientGone(Conflict):
+    """Erased while this transaction waited for their lock."""
+
+
 def lock_patients(ids: Iterable[int]) -> None:
     """Always in one order, so that two batches cannot deadlock. SQLite has one writer anyway."""
-    chosen = Patient.objects.filter(pk__in=list(ids)).order_by("pk")
-    list(chosen.select_for_update(no_key=True).values_list("pk"))
+    wanted = set(ids)
+    chosen = Patient.objects.filter(pk__in=wanted).order_by("pk")
+    if len(chosen.select_for_update(no_key=True).values_list("pk")) < len(wanted):
+        raise PatientGone("Meanwhile, this patient was erased.")
 
 
 def add_findings(cause: Cause, patient: int, findings: Sequence[Finding]) -> None:

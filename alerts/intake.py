@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -12,7 +13,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from alerts.doubts import Doubts
-from alerts.episodes import Cause, lock_patients
+from alerts.episodes import Cause, PatientGone, lock_patients
 from alerts.lines import Line, read_lines
 from alerts.models import AskedTest, Correction, Finding, Outcome, Policy, UnreadLine
 from alerts.watching import Watch
@@ -80,7 +81,6 @@ def begin_call(by: Actor, cohort: Cohort) -> Cause:
     return Cause(by, cohort, Policy.of(cohort), now, source)
 
 
-@transaction.atomic
 def post_entries(
     *, by: Actor, cohort: Cohort, lines: Sequence[object], typed: bool = False
 ) -> Receipt:
@@ -91,6 +91,14 @@ def post_entries(
     require(by, Right.POST_ENTRIES, cohort.pk)
     if len(lines) > MOST_LINES:
         raise Refusal(f"Nothing was stored. Send at most {MOST_LINES:,} lines in one call.")
+    while True:
+        # Then they come after the erasure, and the other patients' lines are not lost.
+        with suppress(PatientGone):
+            return _post(by, cohort, lines, typed)
+
+
+@transaction.atomic
+def _post(by: Actor, cohort: Cohort, lines: Sequence[object], typed: bool) -> Receipt:
     variables = load_variables(cohort)
     read = read_lines(lines, variables, load_aliases(cohort), cohort.clock, timezone.now())
     call = _Call(Watch(begin_call(by, cohort), variables), read, typed)

@@ -235,6 +235,7 @@ class Activity(Authored):
 
     class Meta:
         ordering = ["pk"]
+        verbose_name_plural = "notes and steps on alerts"
 
     def __str__(self) -> str:
         return f"Activity {self.pk}"

@@ -10,8 +10,9 @@ from django.utils import timezone
 from alerts.models import AskedTest
 from alerts.releases import released_versions
 from core.formats import counted
-from core.models import User, audit
+from core.models import User
 from core.rights import Right, require
+from core.trail import audit_view
 from patients.data import VariableInfo, name_key
 from patients.loading import load_diaries
 from patients.models import Cohort
@@ -108,7 +109,7 @@ def read_next_questions(*, by: User, cohort: Cohort, code: str) -> NextQuestions
     if not may_read:
         return _without_health_data(found)
     if patient := cohort.patients.filter(code=code).first():
-        audit(by, "viewed", patient, cohort.pk)
+        audit_view(by, patient)
     return found
 
 

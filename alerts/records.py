@@ -11,8 +11,9 @@ from alerts.measurements import retract_result
 from alerts.models import Alert, Correction
 from alerts.watching import Watch
 from core.errors import Conflict, Refusal, nearest
-from core.models import User, audit
+from core.models import User
 from core.rights import Right, require
+from core.trail import audit_view
 from patients.data import name_key
 from patients.loading import event_types
 from patients.models import Event, Patient, Reading
@@ -24,7 +25,7 @@ CHANGED_ALREADY = "Meanwhile, this reading was corrected or withdrawn."
 def read_readings(*, by: User, patient: Patient) -> QuerySet[Reading]:
     """Newest first. Leaves a record of who looked."""
     require(by, Right.READ_PATIENTS, patient.cohort_id)
-    audit(by, "viewed", patient, patient.cohort_id)
+    audit_view(by, patient)
     return patient.readings.select_related("variable").order_by("-time", "pk")
 
 

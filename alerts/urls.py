@@ -1,6 +1,7 @@
 from django.urls import path
 
 from alerts.pages import cohorts, questions, records, worklist
+from alerts.privacy import pages as privacy
 
 urlpatterns = [
     path("", worklist.home, name="home"),
@@ -8,6 +9,10 @@ urlpatterns = [
     path("alerts/pulse/", worklist.pulse, name="pulse"),
     path("alerts/<int:pk>/", worklist.alert, name="alert"),
     path("patients/<int:pk>/enter/", records.enter, name="enter"),
+    path("patients/<int:pk>/export/", privacy.export, name="export-patient"),
+    path("patients/<int:pk>/erase/", privacy.erase, name="erase-patient"),
+    path("patients/<int:pk>/trail/", privacy.trail, name="patient-trail"),
+    path("cohorts/<cohort:name>/erased/", privacy.erased, name="erased"),
     path("cohorts/<cohort:name>/not-reporting/", cohorts.not_reporting, name="not-reporting"),
     path("cohorts/<cohort:name>/releases/", cohorts.releases, name="releases"),
     path("cohorts/<cohort:name>/alert-settings/", cohorts.alert_settings, name="alert-settings"),

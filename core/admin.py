@@ -101,6 +101,7 @@ class JobAdmin(ReadOnly):
     list_display = ["__str__", "cohort", "status", "message", "author", "at"]
     list_filter = ["status", COHORT_FILTER]
     list_select_related = ["cohort", "by"]
+    exclude = ["arguments", "result"]  # They can be about a patient.
     actions = ["cancel"]
 
     @admin.action(description="Cancel the selected jobs")
@@ -111,7 +112,7 @@ class JobAdmin(ReadOnly):
 
 @admin.register(AuditRecord)
 class AuditAdmin(ReadOnly):
-    list_display = ["at", "author", "action", "target", "cohort"]
+    list_display = ["at", "author", "action", "target", "details", "cohort"]
     list_filter = ["action", COHORT_FILTER]
     list_select_related = ["cohort", "by"]
     search_fields = ["by__username", "target"]

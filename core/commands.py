@@ -1,6 +1,7 @@
 """What all `ews` commands share: set-up on first use, refusals without a traceback, and JSON."""
 
 import json
+import sys
 from typing import Any
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from core.errors import Refusal
+from core.terminal import Printable, printable
 
 MIGRATION_LOCK = 0x657773
 
@@ -27,15 +29,17 @@ class Command(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> Any:
+        for name in ("stdout", "stderr"):
+            options[name] = Printable(options.get(name) or getattr(sys, name))
         try:
             _migrate()
             return super().execute(*args, **options)
         except Refusal as refusal:
-            raise CommandError(str(refusal)) from None
+            raise CommandError(printable(str(refusal))) from None
         except OperationalError as error:
             raise CommandError(f"The database did not answer: {error}") from None
         except OSError as error:
-            raise CommandError(f"{error.filename}: {error.strerror}.") from None
+            raise CommandError(printable(f"{error.filename}: {error.strerror}.")) from None
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
 

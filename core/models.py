@@ -129,17 +129,24 @@ class AuditRecord(Authored):
 
     class Meta:
         ordering = ["-pk"]
+        indexes = [
+            models.Index(fields=["target", "at"], name="audit_by_target"),
+            models.Index(fields=["action", "cohort"], name="audit_by_action"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.author} {self.action} {self.target}"
 
 
+def name_in_trail(target: models.Model) -> str:
+    return f"{target._meta.verbose_name} {target.pk}"
+
+
 def audit(
     by: Actor, action: str, target: models.Model, cohort_id: int | None, **details: Any
 ) -> None:
-    name = f"{target._meta.verbose_name} {target.pk}"
     AuditRecord.objects.create(
-        by=by, cohort_id=cohort_id, action=action, target=name, details=details
+        by=by, cohort_id=cohort_id, action=action, target=name_in_trail(target), details=details
     )
 
 

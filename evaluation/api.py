@@ -32,7 +32,16 @@ class StudySerializer(serializers.ModelSerializer[Study]):
 
     class Meta:
         model = Study
-        fields = ["id", "cohort", "simulated", *SETTINGS, "by", "at"]
+        fields = [
+            "id",
+            "cohort",
+            "simulated",
+            *SETTINGS,
+            "by",
+            "at",
+            "erased_patients",
+            "erased_at",
+        ]
 
 
 class StudyDetailSerializer(StudySerializer):

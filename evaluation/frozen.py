@@ -1,13 +1,17 @@
 """Writing a study's frozen copy, and opening it ready for scoring."""
 
+import gc
 import io
 from dataclasses import asdict, replace
 from functools import lru_cache
 from threading import Lock
+from typing import Any
 from uuid import UUID
 
+import numpy as np
 import pandas as pd
 
+from core.jobs import HEARTBEAT_SECONDS, repeat
 from evaluation.figures import Scorer, Whose
 from evaluation.labels import label
 from evaluation.models import FrozenCopy, Side, Study
@@ -17,7 +21,9 @@ from patients.table import Table
 from patients.vocabulary import Vocabulary
 
 FRAMES = ("patients", "readings", "events", "context")
+PATIENTS_FRAMES = ("readings", "events")
 _opening = Lock()
+_editions: set[UUID] = set()
 
 
 class OpenStudy:
@@ -41,13 +47,42 @@ def freeze(study: Study, data: CohortData, held_out: list[str]) -> None:
         study=study,
         variables=[asdict(info) for info in data.variables.values()],
         held_out=held_out,
-        **{name: getattr(data, name).to_parquet(compression="zstd") for name in FRAMES},
+        **{name: packed(getattr(data, name)) for name in FRAMES},
     )
+
+
+def packed(frame: pd.DataFrame) -> bytes:
+    """Parquet would also keep the ids that a categorical column knows and no longer holds."""
+    if "patient" in frame and frame["patient"].dtype == "category":
+        ids = frame["patient"].cat
+        unused = np.bincount(ids.codes, minlength=len(ids.categories)) == 0
+        frame = frame.assign(patient=ids.remove_categories(ids.categories[unused]))
+    return bytes(frame.to_parquet(compression="zstd"))
+
+
+def frozen_frame(study: Study, name: str, **options: Any) -> pd.DataFrame:
+    stored = FrozenCopy.objects.values_list(name, flat=True).get(study=study)
+    return pd.read_parquet(io.BytesIO(stored), **options)
 
 
 def open_study(study: Study) -> OpenStudy:
     with _opening:
+        _editions.add(study.edition)
         return _open(study, study.edition)
+
+
+def drop_outdated() -> None:
+    """An old edition is never served, but an erased patient must also leave the memory."""
+    opened = set(_editions)
+    if Study.objects.filter(edition__in=opened).count() < len(opened):
+        with _opening:
+            _open.cache_clear()
+            _editions.clear()
+        gc.collect()
+
+
+def start_dropping_outdated(**kwargs: Any) -> None:
+    repeat(HEARTBEAT_SECONDS, drop_outdated)
 
 
 def frozen_variables(study: Study) -> dict[str, VariableInfo]:

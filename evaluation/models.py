@@ -58,6 +58,12 @@ class Study(InCohort, Authored):
     seed = models.PositiveIntegerField(default=0, validators=[MaxValueValidator(2**31 - 1)])
     # Whoever rewrites the frozen copy changes this, so that every process drops its cached one.
     edition = models.UUIDField(default=uuid.uuid4, editable=False)
+    erased_patients = models.PositiveIntegerField(
+        default=0,
+        editable=False,
+        help_text="Erased since it was frozen, which changed its figures.",
+    )
+    erased_at = models.DateTimeField(null=True, editable=False, help_text="Of the last of them.")
 
     class Meta:
         ordering = ["-pk"]
@@ -75,7 +81,7 @@ class Study(InCohort, Authored):
 
 
 class FrozenCopy(models.Model):
-    """Parquet in the database, so that one backup holds it and erasure can be one transaction."""
+    """Parquet in the database, so that one backup holds it and erasure can reach it."""
 
     study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="copy")
     variables = models.JSONField()
@@ -100,6 +106,9 @@ class Side(models.Model):
     seen = models.BooleanField(
         default=False, help_text="Used by a study that held nobody out, or exported."
     )
+
+    class Meta:
+        verbose_name_plural = "side in studies"
 
     def __str__(self) -> str:
         return f"Side of patient {self.pk}"

@@ -15,6 +15,9 @@ usage: ews COMMAND [options]
   undo_import     take an import back
   export_cohort   write a cohort as files
   export_study    write a study's labelled rows
+  export_patient  write all that is held on one patient
+  erase_patient   erase a patient, also from studies
+  compact         rewrite the database's files without deleted rows
   learn           make a study and learn rules for it
   score           apply a rules file to a whole cohort
   compare         set learned rules beside black-box models and standard scores

@@ -88,7 +88,7 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 120,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-64000",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-64000; PRAGMA secure_delete=1",
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -10,6 +10,7 @@ from alerts.api.alerts import Alerts
 from alerts.api.cohorts import LiveCohorts, ReleasedRuleSets, Targets
 from alerts.api.questions import CohortQuestions, Questionnaires
 from alerts.api.records import PatientRecords
+from alerts.privacy.api import CohortPrivacy, PatientPrivacy
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
@@ -38,6 +39,8 @@ api.register("rule-sets", ReleasedRuleSets, "api-released")
 api.register("alerts", Alerts, "api-alert")
 api.register("cohorts", CohortQuestions, "api-questions")
 api.register("questionnaires", Questionnaires, "api-questionnaire")
+api.register("patients", PatientPrivacy, "api-patient-privacy")
+api.register("cohorts", CohortPrivacy, "api-cohort-privacy")
 api.register("targets", Targets, "api-target")
 
 urlpatterns = [

@@ -12,6 +12,7 @@ application = get_wsgi_application()
 # Models need the apps loaded.
 from alerts.loops import show_worker_pulse, start_watching  # noqa: E402
 from core.jobs import start_sweeping  # noqa: E402
+from evaluation.frozen import start_dropping_outdated  # noqa: E402
 from patients.uploads import start_expiring  # noqa: E402
 
 if not settings.REDIS_URL:
@@ -19,5 +20,6 @@ if not settings.REDIS_URL:
 start_sweeping()
 start_watching()
 start_expiring()
+start_dropping_outdated()
 # A full collection would walk every loaded module, and stall the entry that it falls into.
 gc.freeze()

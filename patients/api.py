@@ -15,6 +15,7 @@ from rest_framework.response import Response
 from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.rights import Right, require
+from core.trail import audit_list
 from patients import serializers
 from patients.data import CohortData
 from patients.exporting import export_cohort, zipped
@@ -65,7 +66,7 @@ class Cohorts(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
     @action(detail=True)
     def events(self, request: Request, name: str) -> Response:
         """Events, oldest first."""
-        patients = self.get_object().patients.all()
+        patients = self.listing("the events").patients.all()
         events = load_events(patients)
         events["patient"] = events["patient_id"].map(dict(patients.values_list("pk", "code")))
         return self.paged(_records(events), serializers.EventSerializer)
@@ -115,7 +116,7 @@ class Cohorts(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
     @action(detail=True)
     def quality(self, request: Request, name: str) -> Response:
         """Missing values, outliers, and events with no diary before them."""
-        return Response(asdict(assess(self.get_object())))
+        return Response(asdict(assess(self.listing("the data quality"))))
 
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     @action(detail=True)
@@ -132,6 +133,11 @@ class Patients(mixins.ListModelMixin, CohortViewSet):
     related = ("cohort",)
     filters = {"cohort": "cohort__name", "patient": "code"}
     serializer_class = serializers.PatientSerializer
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page: Any = super().paginate_queryset(queryset)
+        audit_list(self.user, "the patients", *(patient.cohort for patient in page))
+        return page
 
     @extend_schema(responses=serializers.TimelineSerializer)
     def retrieve(self, request: Request, pk: str) -> Response:

@@ -3,11 +3,14 @@
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 import pandas as pd
 from django.db import transaction
 
+from core.errors import Refusal
 from core.models import audit
 from core.rights import Actor, Right, require
 from core.spreadsheets import write_csv
@@ -25,13 +28,28 @@ def export_cohort(*, by: Actor, cohort: Cohort) -> list[File]:
     with transaction.atomic():
         cohort.lock()
         data = load_cohort(cohort)
-        aliases = {
-            name: more for name, more in cohort.variables.values_list("name", "aliases") if more
-        }
         audit(by, "exported", cohort, cohort.pk, patients=len(data.patients))
+    return folder_of(cohort, data)
+
+
+def folder_of(cohort: Cohort, data: CohortData) -> list[File]:
+    aliases = {name: more for name, more in cohort.variables.values_list("name", "aliases") if more}
     settings = Settings(cohort.step, cohort.time_zone, cohort.simulated, aliases)
     tables = [(f"{name}.csv", as_csv(frame)) for name, frame in _tables(data).items()]
     return [*tables, (SETTINGS_FILE, json.dumps(asdict(settings), indent=2).encode())]
+
+
+def write_new(path: Path, export: Callable[[], list[File]]) -> None:
+    """As a folder or a zip file. Nothing is exported unless the path is free."""
+    if path.is_file() or (path.exists() and any(path.iterdir())):
+        raise Refusal(f"{path} holds something already. Choose a new name.")
+    files = export()
+    if path.suffix.lower() == ".zip":
+        path.write_bytes(zipped(files))
+    else:
+        path.mkdir(parents=True, exist_ok=True)
+        for name, data in files:
+            (path / name).write_bytes(data)
 
 
 def zipped(files: list[File]) -> bytes:

@@ -8,9 +8,10 @@ from django.db import IntegrityError, transaction
 
 from core.errors import Conflict, Refusal
 from core.formats import counted
-from core.models import audit, validate
+from core.models import AuditRecord, audit, validate
 from core.rights import OPERATOR, Actor, Right, require
 from core.threads import Progress
+from core.trail import ERASED
 from patients import staging
 from patients.data import Type, name_key
 from patients.files.options import Options, Stored
@@ -114,6 +115,7 @@ class Plan:
     ) -> None:
         require(by, Right.IMPORT)
         self.by, self.name, self.options, self.settings = by, name, options, settings
+        self._erasures = _erasures(name)
         self.names = [file for file, _ in files]
         self.files = unpack(files)
         self.exported = settings_in(self.files)
@@ -154,6 +156,7 @@ class Plan:
             try:
                 return self._attempt(save_mapping, then)
             except _Outdated:
+                self._refuse_if_erased()
                 self._read()
                 self.check()
         raise Conflict("Nothing was imported: others kept changing the cohort. Send it again.")
@@ -222,9 +225,18 @@ class Plan:
                 return cohort
         cohort.lock()
         require(self.by, Right.IMPORT, cohort.pk)
+        self._refuse_if_erased()
         if self._is_outdated(cohort):
             raise _Outdated
         return cohort
+
+    def _refuse_if_erased(self) -> None:
+        """Nobody can tell any more who it was, and these files might bring them back."""
+        if _erasures(self.name) != self._erasures:
+            raise Conflict(
+                "Nothing was imported: a patient was erased meanwhile. "
+                "Make sure that the files do not hold them, and send them again."
+            )
 
     def _is_outdated(self, cohort: Cohort) -> bool:
         return (
@@ -282,6 +294,10 @@ def _cohort(by: Actor, name: str, given: Settings, exported: Settings) -> Cohort
     if simulated and not cohort.simulated:
         raise Refusal(f"{name} holds real data. Import simulated data into a cohort of its own.")
     return cohort
+
+
+def _erasures(name: str) -> int:
+    return AuditRecord.objects.filter(cohort__name=name, action=ERASED).count()
 
 
 def _history(cohort: Cohort) -> list[int] | None:

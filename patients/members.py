@@ -10,7 +10,7 @@ from django.utils.crypto import get_random_string
 from core.errors import Refusal, nearest
 from core.models import Token, User, audit, validate
 from core.rights import Actor, Right, Role, require
-from patients.models import Cohort
+from patients.models import Cohort, Patient
 
 # No look-alikes such as l and 1.
 PASSWORD_SIGNS = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -30,6 +30,13 @@ def cohort_named(name: str) -> Cohort:
         return cohort
     hint = nearest(name, Cohort.objects.values_list("name", flat=True))
     raise Refusal(f"There is no cohort “{name}”.{hint or ' Import one with `ews import_cohort`.'}")
+
+
+def patient_named(cohort: str, code: str) -> Patient:
+    """For commands."""
+    if patient := cohort_named(cohort).patients.filter(code=code).first():
+        return patient
+    raise Refusal(f"{cohort} has no patient “{code}”.")
 
 
 @transaction.atomic

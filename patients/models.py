@@ -271,6 +271,9 @@ class Details(models.Model):
     followup_end = models.DateTimeField(null=True)
     attributes = models.JSONField(help_text="Values by variable id.")
 
+    class Meta:
+        verbose_name_plural = "details"
+
     def __str__(self) -> str:
         return f"Details {self.pk}"
 

@@ -7,7 +7,8 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from core.models import User, audit
+from core.models import User
+from core.trail import audit_view
 from patients.data import CohortData, Type, VariableInfo, format_number, with_unit
 from patients.loading import load_cohort
 from patients.models import Patient
@@ -55,7 +56,7 @@ class Entry:
 def read_patient(*, by: User, patient: Patient) -> CohortData:
     """Leaves a record of who looked."""
     chosen = Patient.objects.visible_to(by).filter(pk=patient.pk)
-    audit(by, "viewed", patient, patient.cohort_id)
+    audit_view(by, patient)
     return load_cohort(patient.cohort, chosen)
 
 

@@ -8,6 +8,7 @@ from django.views.decorators.http import require_POST
 
 from core.forms import SignedInRequest, cleaned, posted, showing_refusal
 from core.rights import Right, require
+from core.trail import audit_list
 from patients.curating import DESCRIPTION, describe_variable, merge_variables
 from patients.forms import MergeForm, VariableForm
 from patients.models import HiddenImport, Variable
@@ -64,6 +65,7 @@ def merge(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def quality(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
+    audit_list(request.user, "the data quality", cohort)
     context = {"cohort": cohort, "words": vocabulary_of(cohort), "quality": assess(cohort)}
     return render(request, "patients/quality.html", context)
 

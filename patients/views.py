@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from core.forms import SignedInRequest
+from core.trail import audit_list
 from patients.loading import event_types, load_patients, load_variables
 from patients.models import Cohort, Event, Patient, Reading
 from patients.summary import summarise
@@ -31,6 +32,7 @@ def cohort(request: SignedInRequest, name: str) -> HttpResponse:
 
 def patients(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
+    audit_list(request.user, "the patients", cohort)
     search = request.GET.get("search", "").replace("\0", "").strip()
     found = cohort.patients.filter(code__icontains=search)
     if "with_events" in request.GET:

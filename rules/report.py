@@ -46,6 +46,7 @@ class Report:
     looks: int
     sample_size: SampleSize | None
     planning_basis: Figures
+    erased_patients: int
 
 
 def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
@@ -80,4 +81,5 @@ def report_on(rule_set: RuleSet, bench: Workbench, margin: float) -> Report:
         looks=looks_at_cohort(rule_set),
         sample_size=sample_size(basis, margin),
         planning_basis=basis,
+        erased_patients=bench.study.erased_patients,
     )

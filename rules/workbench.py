@@ -9,8 +9,9 @@ import numpy as np
 from django.core.exceptions import PermissionDenied
 
 from core.errors import Refusal
-from core.models import User, audit
+from core.models import User
 from core.rights import Actor
+from core.trail import audit_view
 from evaluation.figures import Figures
 from evaluation.frozen import labelled_variables, open_study
 from evaluation.models import Study
@@ -59,7 +60,7 @@ class Workbench:
                 "This patient is held out, so no alert or risk is shown on their diary."
             )
         for stored in self.study.cohort.patients.filter(code=patient):
-            audit(by, "viewed", stored, stored.cohort_id)
+            audit_view(by, stored)
         return int(position)
 
     def firings(self, *, by: User, patient: str, rules: dict[int, Rule]) -> list[Firing]:

@@ -17,6 +17,7 @@ from alerts.models import Alert
 from alerts.worklist import alerts_for, recent_diary, trend
 from core.api.access import CohortViewSet
 from core.rights import Right, require
+from core.trail import audit_list, audit_view
 from patients.api import readings_of
 from rules.models import State
 
@@ -36,6 +37,11 @@ class Alerts(mixins.ListModelMixin, CohortViewSet):
             None if self.detail else self.read(serializers.AlertMode).get("mode") == State.SILENT
         )
         return alerts_for(self.user, silent=silent) & super().get_queryset()
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page: Any = super().paginate_queryset(queryset)
+        audit_list(self.user, "the alerts", *(alert.cohort for alert in page))
+        return page
 
     @extend_schema(responses=serializers.WholeAlertSerializer)
     def retrieve(self, request: Request, pk: str) -> Response:
@@ -83,4 +89,6 @@ class Alerts(mixins.ListModelMixin, CohortViewSet):
 
     def _work(self, write: Callable[..., None], body: Any = None) -> Response:
         write(by=self.user, alert=self.get_object(), **(self.read(body) if body else {}))
-        return Response(self.get_serializer(self.get_object()).data)
+        alert = self.get_object()
+        audit_view(self.user, alert.patient)
+        return Response(self.get_serializer(alert).data)

@@ -24,6 +24,7 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.errors import Refusal
 from core.rights import Right, require
+from core.trail import audit_list
 from patients.bundles import entries_in
 from patients.import_pages import download
 from patients.models import NAME_PATTERN, Cohort
@@ -95,20 +96,20 @@ class LiveCohorts(CohortViewSet):
     @action(detail=True, url_path="not-reporting")
     def not_reporting(self, request: Request, name: str) -> Response:
         """Patients who have stopped reporting, the latest first."""
-        patients = silence.not_reporting(self.get_object())
+        patients = silence.not_reporting(self.listing("the silent patients"))
         return self.paged(patients, serializers.NotReporting)
 
     @extend_schema(responses=PatientSerializer(many=True))
     @action(detail=True, url_path="unlisted-patients")
     def unlisted(self, request: Request, name: str) -> Response:
         """Ids that live entries brought in the last week, and that no import has described."""
-        return self.paged(silence.unlisted(self.get_object()), PatientSerializer)
+        return self.paged(silence.unlisted(self.listing("the unlisted ids")), PatientSerializer)
 
     @extend_schema(responses=serializers.UnreadLineSerializer(many=True))
     @action(detail=True, url_path="nameless-lines")
     def nameless(self, request: Request, name: str) -> Response:
         """Live lines of the last week that named no patient."""
-        lines = silence.nameless_lines(self.get_object())
+        lines = silence.nameless_lines(self.listing("the nameless lines"))
         return self.paged(lines, serializers.UnreadLineSerializer)
 
     @extend_schema(responses=serializers.AlertSettings)
@@ -173,9 +174,9 @@ class ReleasedRuleSets(CohortViewSet):
     @action(detail=True)
     def performance(self, request: Request, pk: str) -> Response:
         """Alerts, outcomes and events since release, beside the forecast."""
-        return Response(
-            asdict(performance_of(self.get_object(), **self.read(serializers.AlertMode)))
-        )
+        rule_set = self.get_object()
+        audit_list(self.user, "the events", rule_set.cohort)
+        return Response(asdict(performance_of(rule_set, **self.read(serializers.AlertMode))))
 
     @extend_schema(request=None, responses={201: answers.Whole})
     @action(detail=True, methods=["post"], url_path="study-again")

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from alerts import records
 from alerts.api import serializers
 from core.api.access import CohortViewSet
+from core.trail import audit_view
 from patients.models import Patient
 
 READING = r"readings/(?P<reading>[0-9]{1,18})"
@@ -48,7 +49,9 @@ class PatientRecords(CohortViewSet):
     @action(detail=True)
     def corrections(self, request: Request, pk: str) -> Response:
         """What was corrected or withdrawn, by whom and why."""
-        found = self.get_object().corrections.select_related("by", "variable")
+        patient = self.get_object()
+        audit_view(self.user, patient)
+        found = patient.corrections.select_related("by", "variable")
         return self.paged(found, serializers.CorrectionSerializer)
 
     @extend_schema(request=serializers.NewEvent, responses={201: serializers.StoredEvent})
@@ -62,4 +65,5 @@ class PatientRecords(CohortViewSet):
     def _correct(self, pk: str, body: type[serializers.Withdrawal]) -> Response:
         reading = get_object_or_404(self.get_object().readings.all(), pk=pk)
         correction = records.correct_reading(by=self.user, reading=reading, **self.read(body))
+        audit_view(self.user, reading.patient)
         return Response(serializers.CorrectionSerializer(correction).data, status.HTTP_201_CREATED)

@@ -16,6 +16,7 @@ from alerts.performance import modes_of, performance_of
 from alerts.releases import previous_release, releases_for, roll_back, study_again
 from core.forms import SignedInRequest, cleaned, showing_refusal
 from core.rights import Right, require
+from core.trail import audit_list
 from evaluation.frozen import open_study
 from patients.clock import Duration
 from patients.import_pages import download
@@ -27,6 +28,7 @@ from rules.signoff import needs_reason
 
 def not_reporting(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
+    audit_list(request.user, "the silent patients", cohort)
     patients = Paginator(silence.not_reporting(cohort), PATIENTS_PER_PAGE)
     context = {
         "cohort": cohort,
@@ -66,6 +68,7 @@ def performance(request: SignedInRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         with showing_refusal(request):
             return redirect(study_again(by=request.user, rule_set=rule_set))
+    audit_list(request.user, "the events", rule_set.cohort)
     context = {
         "cohort": rule_set.cohort,
         "rule_set": rule_set,

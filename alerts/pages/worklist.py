@@ -21,6 +21,7 @@ from alerts.worklist import alerts_for, recent_diary, trend
 from core.forms import SignedInRequest, cleaned, showing_refusal
 from core.models import User
 from core.rights import Right, require
+from core.trail import audit_list
 from patients.models import Cohort
 from patients.timeline import Timeline
 from patients.views import vocabulary_of
@@ -86,9 +87,11 @@ def worklist(request: SignedInRequest) -> HttpResponse:
         )
         show = None
     cohorts = list(Cohort.objects.visible_to(request.user))
+    page = Paginator(alerts, ALERTS_PER_PAGE).get_page(request.GET.get("page"))
+    audit_list(request.user, "the alerts", *(each.cohort for each in page))
     context = {
         "show": show,
-        "page": Paginator(alerts, ALERTS_PER_PAGE).get_page(request.GET.get("page")),
+        "page": page,
         "cohort": cohorts[0] if len(cohorts) == 1 else None,
         "gaps": [] if show else list(map(_gaps, cohorts)),
         "now": timezone.now(),

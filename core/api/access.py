@@ -10,6 +10,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from core.errors import Refusal, nearest
 from core.models import InCohort, User
+from core.trail import audit_list
 
 
 class CohortViewSet(GenericViewSet[Any]):
@@ -33,6 +34,12 @@ class CohortViewSet(GenericViewSet[Any]):
             if (value := self.request.query_params.get(parameter)) is not None:
                 found = found.none() if "\0" in value else found.filter(**{lookup: value})
         return found
+
+    def listing(self, what: str) -> Any:
+        """The cohort or study, for a call that names its patients. The audit trail records it."""
+        source = self.get_object()
+        audit_list(self.user, what, source)
+        return source
 
     def read(self, serializer: type[BaseSerializer[Any]]) -> Any:
         """The request's body, or for a GET its query, validated."""

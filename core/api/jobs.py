@@ -11,6 +11,7 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.jobs import cancel_job
 from core.models import Job
+from core.trail import audit_view
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
@@ -52,10 +53,18 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
     filters = {"cohort": "cohort__name", "status": "status"}
     serializer_class = JobSerializer
 
+    def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
+        """A job with the argument `patient` shows that patient."""
+        for job in args[0] if kwargs.get("many") and args else args:
+            if "patient" in job.arguments:
+                for patient in job.cohort.patients.filter(code=job.arguments["patient"]):
+                    audit_view(self.user, patient)
+        return super().get_serializer(*args, **kwargs)
+
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
     def cancel(self, request: Request, pk: str) -> Response:
         """Stop a job that is queued or running. It stores nothing."""
         job = self.get_object()
         cancel_job(by=self.user, job=job)
-        return Response(JobSerializer(job).data)
+        return Response(self.get_serializer(job).data)

@@ -50,7 +50,7 @@ class StudyRules(CohortViewSet):
     @action(detail=True, methods=["post"])
     def explain(self, request: Request, pk: str) -> Response:
         """Each rule in words, with its figures, overlaps, warnings and notes in context."""
-        bench = Workbench(self.get_object())
+        bench = Workbench(self.listing("the cases"))
         rules = read_rules(self.read(bodies.Rules)["rules"], bench.study)
         numbered = dict(enumerate(rules, start=1))
         explained = [
@@ -79,7 +79,7 @@ class StudyRules(CohortViewSet):
     @action(detail=True, methods=["post"])
     def cases(self, request: Request, pk: str) -> Response:
         """The events caught and missed, and each patient's false alarms."""
-        bench = Workbench(self.get_object())
+        bench = Workbench(self.listing("the cases"))
         return Response(
             asdict(
                 cases_of(bench.scorer, read_rules(self.read(bodies.Rules)["rules"], bench.study))
@@ -90,7 +90,7 @@ class StudyRules(CohortViewSet):
     @action(detail=True, methods=["post"])
     def effect(self, request: Request, pk: str) -> Response:
         """The events and false alarms that `rules` gain and lose against `before`."""
-        bench, body = Workbench(self.get_object()), self.read(bodies.Edit)
+        bench, body = Workbench(self.listing("the cases")), self.read(bodies.Edit)
         before, now = (read_rules(body[name], bench.study) for name in ("before", "rules"))
         return Response(asdict(effect_of(bench.scorer, before, now)))
 

@@ -55,6 +55,8 @@ def start_explaining(*, by: Actor, comparison: Job, patient: str, model: str = "
     bench = Workbench(study)
     if not bench.scorer.rows[bench.table.patient == bench.look_at(by=by, patient=patient)].any():
         raise Refusal(f"Patient “{patient}” has no diary entry that this study can judge.")
+    if not study.cohort.patients.select_for_update(no_key=True).filter(code=patient).first():
+        raise Refusal("Meanwhile, this patient was erased.")
     job = jobs.create_job(
         by=by,
         cohort_id=study.cohort_id,

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from core.forms import SignedInRequest, cleaned
+from core.trail import audit_list
 from patients.timeline import Timeline
 from rules.editing import checked, version_numbered
 from rules.insight.cases import cases_of, effect_of, mentions_of
@@ -55,6 +56,7 @@ class Chosen:
 def cases(request: SignedInRequest, pk: int) -> HttpResponse:
     chosen = Chosen(request, pk)
     bench, rules = chosen.review.bench, list(chosen.rules.values())
+    audit_list(request.user, "the cases", bench.study)
     context = chosen.context | {"figures": bench.figures(rules), "most": CASES_SHOWN}
     if number := chosen.choice["before"]:
         before = version_numbered(chosen.review.rule_set, number)

@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 
 from core.forms import SignedInRequest, posted, showing_refusal
 from core.models import Job
+from core.trail import audit_list
 from evaluation.comparison.catalogue import MODELS
 from evaluation.comparison.questions import usual_horizons
 from evaluation.views import study_for, unfinished
@@ -84,6 +85,7 @@ def comparison(request: SignedInRequest, pk: int) -> HttpResponse:
         return page
     assert job.result
     bench, result, options = Workbench(study), job.result, job.arguments["options"]
+    audit_list(request.user, "the cases", study)
     with_events = bench.table.patients.index[bench.scorer.labels.event_patient[bench.scorer.events]]
     return _page(
         request,

@@ -11,6 +11,7 @@ from django_htmx.http import reswap
 
 from core.errors import Refusal
 from core.forms import SignedInRequest, cleaned
+from core.trail import audit_list
 from rules.editing import change_rule, differences, version_numbered
 from rules.insight.advice import advise
 from rules.language.structure import looks_ahead
@@ -82,6 +83,7 @@ def edit(request: SignedInRequest, pk: int) -> HttpResponse:
     review = Review(rule_set, editor.entry, editor.bench)
     if do in ("open", "save"):
         return _page(request, review, editor=editor)
+    audit_list(request.user, "the cases", rule_set.study)
     context = review.context(editor=editor, redraw=editor.redraw)
     return reswap(render(request, "rules/review/preview.html", context), "none")
 
@@ -116,5 +118,6 @@ def _saved(
 
 
 def _page(request: SignedInRequest, review: Review, **more: object) -> HttpResponse:
+    audit_list(request.user, "the cases", review.rule_set.study)
     template = "workbench" if "HX-Request" in request.headers else "page"
     return render(request, f"rules/review/{template}.html", review.context(**more))

@@ -1,13 +1,14 @@
 import argparse
 from typing import Any
 
-from celery.signals import worker_ready
+from celery.signals import worker_process_init, worker_ready
 from django.conf import settings
 from django.db import connections
 
 from alerts.loops import show_worker_pulse, start_watching
 from core.commands import Command as BaseCommand
 from core.errors import Refusal
+from evaluation.frozen import start_dropping_outdated
 from ews_project.celery import app
 
 
@@ -22,6 +23,7 @@ class Command(BaseCommand):
             raise Refusal("Set REDIS_URL to use workers. Without it, `ews serve` runs the jobs.")
         connections.close_all()
         worker_ready.connect(_watch)
+        worker_process_init.connect(start_dropping_outdated)
         app.worker_main(["worker", f"--concurrency={processes}"])
 
 

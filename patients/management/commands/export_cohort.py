@@ -3,9 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from core.commands import Command as BaseCommand
-from core.errors import Refusal
 from core.rights import OPERATOR
-from patients.exporting import export_cohort, zipped
+from patients.exporting import export_cohort, write_new
 from patients.members import cohort_named
 
 
@@ -17,13 +16,5 @@ class Command(BaseCommand):
         parser.add_argument("path", type=Path, help="a new or empty folder, or a new .zip file")
 
     def handle(self, *args: Any, cohort: str, path: Path, **options: Any) -> None:
-        if path.is_file() or (path.exists() and any(path.iterdir())):
-            raise Refusal(f"{path} holds something already. Choose a new name.")
-        files = export_cohort(by=OPERATOR, cohort=cohort_named(cohort))
-        if path.suffix.lower() == ".zip":
-            path.write_bytes(zipped(files))
-        else:
-            path.mkdir(parents=True, exist_ok=True)
-            for name, data in files:
-                (path / name).write_bytes(data)
+        write_new(path, lambda: export_cohort(by=OPERATOR, cohort=cohort_named(cohort)))
         self.stdout.write(f"Wrote {path}.")

@@ -73,6 +73,7 @@ class Command(BaseCommand):
             self.stderr.write(warning)
         fired = any_fires(checked, table)
         if alerts:
+            audit(OPERATOR, "exported the rows that fire in", cohort, cohort.pk)
             times = (start.isoformat() for start in table.clock.starts_of(table.step[fired]))
             with alerts.open("w", encoding="utf-8", newline="") as file:
                 write_csv(
