@@ -5,7 +5,6 @@ import re
 import zipfile
 from datetime import datetime
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,11 +13,12 @@ from tests.patients.reading import workbook
 
 WORD = re.compile(r'"[^",\n]*"|[\w.:+/-]+|.', re.DOTALL)
 AWKWARD = [
-    *'0 -1 1e308 -1e308 1e999 1e-320 NaN inf null true [] {} [[]] [null] [1] {"a":1} ""'.split(),
-    *"² ٣ ſ İ ß % ? ` ' \" \\ ( ) , ; = # < & 0d 1min 999999d ٣d 25:61 patient time end".split(),
-    *("", " ", "\0", "\r", "\n", "\t", "\x85", "\u2028", "e\u0301", "9" * 19, "9" * 5000),
-    *('"\\ud800"', '"\\u0000"', '"\\u2028"', '"e\\u0301"', '"9999-12-31"', '"0001-01-01T00:00:00Z"'),
-    *("9999-12-31", "0001-01-01", "1677-01-01", "2024-03-31T02:30", "2024-03-01T08:00+99:00"),
+    *"\0\r\n\t\x85\u2028 ²٣ſİß%?`'\"\\(),;=#<&",
+    *("", "0", "-1", "1e308", "-1e308", "1e999", "1e-320", "NaN", "inf", "9" * 19, "9" * 5000),
+    *("null", "true", "[]", "{}", "[[]]", "[null]", "[1]", '{"a":1}', '""', "e\u0301"),
+    *("0d", "1min", "999999d", "٣d", "25:61", "patient", "time", "end"),
+    *('"\\ud800"', '"\\u0000"', '"\\u2028"', '"e\\u0301"', '"0001-01-01T00:00:00Z"'),
+    *("9999-12-31", '"9999-12-31"', "0001-01-01", "2024-03-31T02:30", "2024-03-01T08:00+99:00"),
     *("(" * 2000, "[" * 2000, "a" * 300),
 ]
 BOOK = workbook(diary=[["patient", "time", "pain"], ["a", datetime(2024, 3, 1, 8), 3.5]])

@@ -4,14 +4,13 @@ from django.db import migrations
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('alerts', '0002_initial'),
+        ("alerts", "0002_initial"),
     ]
 
     operations = [
         migrations.AlterModelOptions(
-            name='activity',
-            options={'ordering': ['pk'], 'verbose_name_plural': 'notes and steps on alerts'},
+            name="activity",
+            options={"ordering": ["pk"], "verbose_name_plural": "notes and steps on alerts"},
         ),
     ]

@@ -4,19 +4,18 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('core', '0002_initial'),
-        ('patients', '0005_privacy'),
+        ("core", "0002_initial"),
+        ("patients", "0005_privacy"),
     ]
 
     operations = [
         migrations.AddIndex(
-            model_name='auditrecord',
-            index=models.Index(fields=['target', 'at'], name='audit_by_target'),
+            model_name="auditrecord",
+            index=models.Index(fields=["target", "at"], name="audit_by_target"),
         ),
         migrations.AddIndex(
-            model_name='auditrecord',
-            index=models.Index(fields=['action', 'cohort'], name='audit_by_action'),
+            model_name="auditrecord",
+            index=models.Index(fields=["action", "cohort"], name="audit_by_action"),
         ),
     ]

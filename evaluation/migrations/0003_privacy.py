@@ -4,24 +4,27 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('evaluation', '0002_context'),
+        ("evaluation", "0002_context"),
     ]
 
     operations = [
         migrations.AlterModelOptions(
-            name='side',
-            options={'verbose_name_plural': 'side in studies'},
+            name="side",
+            options={"verbose_name_plural": "side in studies"},
         ),
         migrations.AddField(
-            model_name='study',
-            name='erased_at',
-            field=models.DateTimeField(editable=False, help_text='Of the last of them.', null=True),
+            model_name="study",
+            name="erased_at",
+            field=models.DateTimeField(editable=False, help_text="Of the last of them.", null=True),
         ),
         migrations.AddField(
-            model_name='study',
-            name='erased_patients',
-            field=models.PositiveIntegerField(default=0, editable=False, help_text='Erased since it was frozen, which changed its figures.'),
+            model_name="study",
+            name="erased_patients",
+            field=models.PositiveIntegerField(
+                default=0,
+                editable=False,
+                help_text="Erased since it was frozen, which changed its figures.",
+            ),
         ),
     ]

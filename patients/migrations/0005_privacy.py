@@ -4,14 +4,13 @@ from django.db import migrations
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('patients', '0004_hidden_imports'),
+        ("patients", "0004_hidden_imports"),
     ]
 
     operations = [
         migrations.AlterModelOptions(
-            name='details',
-            options={'verbose_name_plural': 'details'},
+            name="details",
+            options={"verbose_name_plural": "details"},
         ),
     ]
