@@ -99,6 +99,7 @@ def read_rules(data):
         return False
     any_fires(rules, table())
     for rule in rules:
+        assert "\0" not in rule.consequence.instruction
         Speaker(table().variables, Vocabulary(table().clock, ["visit"])).rule(rule)
         assert [*map(parse_rule, Document.read(rule_text(rule)).lines.values())] == [rule]
     return True
@@ -117,7 +118,11 @@ def read_files(data):
         files = unpack([(name.decode(errors="ignore"), content) for name, _, content in parts])
         settings_in(files)
         clock = Clock("1d", "Europe/Zurich")
-        Table(Submission(files, clock, Options(leave_out=True), Stored()).data)
+        read = Submission(files, clock, Options(leave_out=True), Stored()).data
+        Table(read)
+        texts = [*read.patients.index, *read.readings["text"].dropna(), *read.events["type"]]
+        # PostgreSQL stores neither a NUL nor half a character.
+        assert b"\0" not in "".join([*texts, *read.variables]).encode()
         return True
     return False
 

@@ -5,11 +5,13 @@ import re
 import zipfile
 from datetime import datetime
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rules.language.parser import parse_rule
 from tests.fuzzing import FILES, RULES, read_files, read_rules
-from tests.patients.reading import workbook
+from tests.patients.reading import errors, read, workbook
 
 WORD = re.compile(r'"[^",\n]*"|[\w.:+/-]+|.', re.DOTALL)
 AWKWARD = [
@@ -45,6 +47,18 @@ def spoiled_workbook(random):
 def test_the_unspoiled_inputs_are_read():
     assert all(read_rules(text.encode()) for text in RULES)
     assert all(map(read_files, [*map(str.encode, FILES), b"a.xlsx\n" + BOOK]))
+
+
+def test_an_escape_cannot_spell_what_a_database_refuses():
+    rule = parse_rule(r'if pain > 1 then call "Caf\u0000e\u0301"')
+    assert rule.consequence.instruction == "Café"
+    arff = FILES[5].split("\n", 1)[1].replace("\nb,", '\n"\\ud83d\\ude00\\ud800",')
+    assert "😀\ufffd" in read({"a.arff": arff}).data.patients.index
+
+
+@pytest.mark.parametrize(("day", "time"), [("٣", "08:30"), ("3", "2d9:00")])
+def test_a_day_or_time_that_only_pandas_would_read_is_refused(day, time):
+    assert errors(f"ID;Datum;Uhrzeit;Pain\n1;{day};{time};3\n1;14.03.2024;09:00;4")
 
 
 @settings(max_examples=300)

@@ -176,8 +176,9 @@ def _with_clock(dates: pd.Series, times: pd.Series) -> pd.Series:
     """A study day takes its time of day as a share of the day."""
     days = dates.str.replace(r"[T ]00:00(:00)?$", "", regex=True)
     with_seconds = times.mask(times.str.count(":") == 1, times + ":00")
-    shares = pd.to_timedelta(with_seconds, errors="coerce") / pd.Timedelta(days=1)
-    counts = pd.to_numeric(days.where(days.str.fullmatch(r"-?\d{1,6}"))) + shares
+    of_day = with_seconds.where(with_seconds.str.fullmatch(r"[0-9:.]{1,20}"))
+    shares = pd.to_timedelta(of_day, errors="coerce") / pd.Timedelta(days=1)
+    counts = pd.to_numeric(days.where(days.str.fullmatch(r"-?[0-9]{1,6}"))) + shares
     joined = (days + " " + times).mask(counts.notna(), counts.map("{:.8f}".format).astype("str"))
     return joined.mask(is_blank(times), dates)
 

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any, cast
@@ -233,4 +234,5 @@ class _Build(Transformer[Token, Any]):
             text.encode()  # An escape can spell half a character, which no database stores.
         except ValueError:
             raise Refusal(r"In quotes, write a backslash as \\ and a quote as \".") from None
-        return text
+        # As in a file. PostgreSQL could not store an alert whose instruction has a NUL.
+        return unicodedata.normalize("NFC", text.replace("\0", ""))

@@ -29,8 +29,8 @@ from rules.verdicts import give_verdict
 from tests.cohorts import make_files, ward_files, write_files
 from tests.privacy.busy import Texts, addresses, columns_with, make_busy
 
-MARK = "zqx"
-MARKED = Texts(code="Zqx-7", own="zqxown", said="As in zqx-7, it comes late")
+MARK = "zqxjv"
+MARKED = Texts(code="Zqxjv-7", own="zqxjvown", said="As in zqxjv-7, it comes late")
 
 
 def erase(code):
@@ -56,12 +56,12 @@ def test_after_everything_was_done_nothing_of_the_patient_is_anywhere(cohort, me
     }
     others = Reading.objects.exclude(patient=patient).count()
 
-    answer = admin.post(f"/patients/{patient.pk}/erase/", {"confirm": "Zqx-7"}, follow=True)
+    answer = admin.post(f"/patients/{patient.pk}/erase/", {"confirm": "Zqxjv-7"}, follow=True)
 
     assert f"The patient with the number {patient.pk} is erased." in answer.text
     assert columns_with(MARK) == set()
     if connection.vendor == "sqlite":
-        assert MARK.encode() + b"own" not in connection.connection.serialize()
+        assert MARK.encode() not in connection.connection.serialize().lower()
     assert Reading.objects.count() == others
     assert [(s.erased_patients, s.where["tumour"]) for s in Study.objects.order_by("pk")] == [
         (1, ["[erased]"]),
@@ -204,16 +204,16 @@ def test_a_process_lets_go_of_a_study_that_another_has_rewritten(study):
 
 
 def test_a_command_erases_under_a_running_server_and_leaves_no_byte(site, tmp_path):
-    files = [(name, data.replace(b"P01", b"Zqx-7")) for name, data in ward_files()]
+    files = [(name, data.replace(b"P01", b"Zqxjv-7")) for name, data in ward_files()]
     site.run("import_cohort", "ward", write_files(tmp_path / "ward", files))
     _, token = site.add_user("kim", "scientist", "ward")
     study = site.serve().call(token, "studies/", {"cohort": "ward", "holdout": 0})[1]
 
     def on_disk():
-        return any(b"Zqx-7" in file.read_bytes() for file in tmp_path.glob("data/ews.sqlite3*"))
+        return any(b"Zqxjv-7" in file.read_bytes() for file in tmp_path.glob("data/ews.sqlite3*"))
 
     assert (study["development_patients"], on_disk()) == (40, True)
-    done = json.loads(site.run("erase_patient", "ward", "Zqx-7", "--yes", "--json").stdout)
+    done = json.loads(site.run("erase_patient", "ward", "Zqxjv-7", "--yes", "--json").stdout)
     assert (done["erasure"]["studies"], done["warning"], on_disk()) == ([study["id"]], "", False)
     assert site.call(token, f"studies/{study['id']}/")[1]["development_patients"] == 39
 

@@ -10,6 +10,7 @@ from django.core import mail
 from django.core.management import CommandError, call_command
 
 from alerts.notifications import deliver_due
+from core.spreadsheets import write_csv
 from tests.cohorts import make_files, write_files
 from tests.privacy.busy import Texts, addresses, make_busy
 
@@ -79,6 +80,11 @@ def test_markup_formulas_and_line_breaks_stay_text(cohort, member, pages, settin
     )
     assert_no_formula((tmp_path / "alerts.csv").read_bytes())
     assert ("\x1b" in out.getvalue(), "\\x1b[2J" in out.getvalue()) == (False, True)
+
+
+def test_a_lone_carriage_return_starts_no_line_in_a_spreadsheet():
+    write_csv(file := io.StringIO(), ["patient"], [["a\r=1+1"]])
+    assert file.getvalue() == 'patient\n"a\r=1+1"\n'
 
 
 def test_a_refusal_cannot_steer_the_terminal(cohort, tmp_path):
