@@ -136,7 +136,7 @@ class Patients(mixins.ListModelMixin, CohortViewSet):
 
     def paginate_queryset(self, queryset: Any) -> Any:
         page: Any = super().paginate_queryset(queryset)
-        audit_list(self.user, "the patients", *(patient.cohort for patient in page))
+        audit_list(self.user, "the patient list", *(patient.cohort for patient in page))
         return page
 
     @extend_schema(responses=serializers.TimelineSerializer)

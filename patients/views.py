@@ -32,7 +32,7 @@ def cohort(request: SignedInRequest, name: str) -> HttpResponse:
 
 def patients(request: SignedInRequest, name: str) -> HttpResponse:
     cohort = cohort_for(request, name)
-    audit_list(request.user, "the patients", cohort)
+    audit_list(request.user, "the patient list", cohort)
     search = request.GET.get("search", "").replace("\0", "").strip()
     found = cohort.patients.filter(code__icontains=search)
     if "with_events" in request.GET:

@@ -1,5 +1,5 @@
 import pytest
-from django.db.backends.sqlite3.operations import DatabaseOperations
+from django.db.backends.sqlite3.base import DatabaseOperations
 from django.test import Client
 from hypothesis import settings
 from rest_framework.test import APIClient

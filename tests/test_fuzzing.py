@@ -52,8 +52,8 @@ def test_the_unspoiled_inputs_are_read():
 def test_an_escape_cannot_spell_what_a_database_refuses():
     rule = parse_rule(r'if pain > 1 then call "Caf\u0000e\u0301"')
     assert rule.consequence.instruction == "Café"
-    arff = FILES[5].split("\n", 1)[1].replace("\nb,", '\n"\\ud83d\\ude00\\ud800",')
-    assert "😀\ufffd" in read({"a.arff": arff}).data.patients.index
+    arff = FILES[5].split("\n", 1)[1].replace("\nb,", '\n"b\\ud83d\\ude00\\ud800",')
+    assert "b😀\ufffd" in read({"a.arff": arff}).data.patients.index
 
 
 @pytest.mark.parametrize(("day", "time"), [("٣", "08:30"), ("3", "2d9:00")])

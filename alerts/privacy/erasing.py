@@ -4,6 +4,7 @@ Studies go first, each in a short transaction of its own, and the patient last. 
 never wait long, and an erasure that was cut short is still there to be repeated.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -42,7 +43,8 @@ class Erasure:
 
     @property
     def sentences(self) -> list[str]:
-        records = ", ".join(f"{kind} ({count:,})" for kind, count in self.records.items())
+        most_first = Counter(self.records).most_common()
+        records = ", ".join(f"{kind} ({count:,})" for kind, count in most_first)
         said = {
             f"Deleted: the patient{', and their ' + records if records else ''}.": True,
             "Their open alert goes too, and nobody is told.": self.open_alerts,

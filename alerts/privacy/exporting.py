@@ -1,6 +1,5 @@
 """All that is held on one patient: files that import again, and a page to read."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -19,7 +18,7 @@ from core.rights import Actor, Right, require
 from evaluation.erasing import sides_in_studies
 from evaluation.frozen import PATIENTS_FRAMES, frozen_frame
 from evaluation.models import Study
-from patients.data import CohortData
+from patients.data import CohortData, format_number
 from patients.exporting import folder_of
 from patients.files.packing import File
 from patients.loading import load_diaries
@@ -107,12 +106,16 @@ def _in_studies(patient: Patient, data: CohortData) -> Iterator[Listing]:
 
 def _readable(listing: Listing, zone: str) -> Listing:
     def text(value: object) -> str:
-        if isinstance(value, list | dict):
-            return json.dumps(value, ensure_ascii=False, default=str) if value else ""
+        if isinstance(value, dict):
+            return "; ".join(f"{name}: {text(each)}" for name, each in value.items())
+        if isinstance(value, list):
+            return "\n".join(map(text, value))
         if pd.isna(value):
             return ""
         if isinstance(value, datetime):
             return value.astimezone(ZoneInfo(zone)).strftime("%Y-%m-%d %H:%M:%S")
+        if isinstance(value, float):
+            return format_number(value)
         return ("no", "yes")[value] if isinstance(value, bool) else str(value)
 
     return replace(listing, rows=[[text(value) for value in row] for row in listing.rows])

@@ -11,7 +11,7 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.jobs import cancel_job
 from core.models import Job
-from core.trail import audit_view
+from core.trail import audit_list, audit_view
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
@@ -55,10 +55,12 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
         """A job with the argument `patient` shows that patient."""
-        for job in args[0] if kwargs.get("many") and args else args:
-            if "patient" in job.arguments:
-                for patient in job.cohort.patients.filter(code=job.arguments["patient"]):
-                    audit_view(self.user, patient)
+        if kwargs.get("many") and args:
+            cohorts = (job.cohort for job in args[0] if "patient" in job.arguments)
+            audit_list(self.user, "the explanations", *cohorts)
+        elif args and (code := args[0].arguments.get("patient")):
+            for patient in args[0].cohort.patients.filter(code=code):
+                audit_view(self.user, patient)
         return super().get_serializer(*args, **kwargs)
 
     @extend_schema(request=None)
