@@ -23,7 +23,7 @@ from patients.import_pages import download
 from patients.models import NAME_PATTERN, Cohort, Patient
 
 
-class Confirmation(serializers.Serializer[Any]):
+class TypedId(serializers.Serializer[Any]):
     confirm = serializers.CharField(help_text="The clinic's id of this patient.")
 
 
@@ -47,12 +47,12 @@ class PatientPrivacy(CohortViewSet):
         audit_view(self.user, patient)
         return Response(asdict(erasure))
 
-    @extend_schema(request=Confirmation, responses=describing(Erased))
+    @extend_schema(request=TypedId, responses=describing(Erased))
     @erasure.mapping.post
     def erase(self, request: Request, pk: str) -> Response:
         """Erase the patient, also from studies. It cannot be undone. For admins."""
         require(self.user, Right.MANAGE)
-        patient, body = self.get_object(), self.read(Confirmation)
+        patient, body = self.get_object(), self.read(TypedId)
         return Response(asdict(erase_patient(by=self.user, patient=patient, **body)))
 
     @extend_schema(responses=describing(Sighting)(many=True))

@@ -8,6 +8,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib.messages.storage.cookie import MessageDecoder
 from django.contrib.messages.storage.session import SessionStorage
+from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db.models import JSONField, QuerySet
 
@@ -65,7 +66,7 @@ class Mentions:
         ).exclude(patient=patient)
         if is_distinctive(patient.code):
             found = notes.values_list("patient__code", "text")
-            places += [f"patient {code}" for code, text in found if self.pattern.search(text)]
+            places += [f"patient {code}" for code, text in found if self.pattern.search(text or "")]
         return sorted(set(places))
 
     def replace(self) -> None:
@@ -82,7 +83,7 @@ class Mentions:
             *(value for pair in patient.corrections.values_list("old", "new") for value in pair),
         ]
         quoted = _words([patient.code, *(t for t in texts if isinstance(t, str) and len(t) > 3)])
-        store = Session.get_session_store_class()()
+        store = SessionStore()
         for pk, stored in list(Session.objects.values_list("pk", "session_data")):
             session = store.decode(stored)
             notices = json.loads(session.pop(key, "[]"), cls=MessageDecoder)
