@@ -1,13 +1,13 @@
 from django.urls import path
 
-from alerts.pages import cohorts, questions, records, worklist
+from alerts.pages import alert, cohorts, questions, records, worklist
 from alerts.privacy import pages as privacy
 
 urlpatterns = [
     path("", worklist.home, name="home"),
     path("alerts/", worklist.worklist, name="worklist"),
     path("alerts/pulse/", worklist.pulse, name="pulse"),
-    path("alerts/<int:pk>/", worklist.alert, name="alert"),
+    path("alerts/<int:pk>/", alert.alert, name="alert"),
     path("patients/<int:pk>/enter/", records.enter, name="enter"),
     path("patients/<int:pk>/export/", privacy.export, name="export-patient"),
     path("patients/<int:pk>/erase/", privacy.erase, name="erase-patient"),

@@ -11,7 +11,8 @@ from core.forms import SignedInRequest, cleaned
 from core.trail import audit_list
 from patients.timeline import Timeline
 from rules.editing import checked, version_numbered
-from rules.insight.cases import cases_of, effect_of, mentions_of
+from rules.insight.cases import cases_of, effect_of
+from rules.insight.mentions import mentions_of
 from rules.language.parser import parse_rule
 from rules.language.structure import Rule
 from rules.models import Entry, Status
