@@ -142,7 +142,7 @@ def make_busy(cohort, member, pages, texts):
 
 
 def addresses(patient):
-    """Every route, with each object that it can name. Of patients, only this one."""
+    """Every route, with each object that it can name. Of patients and rule sets, only one."""
     named = {
         "alerts": "alerts.Alert",
         "comparisons": "core.Job",
@@ -159,6 +159,8 @@ def addresses(patient):
         key: list(apps.get_model(model).objects.values_list("pk", flat=True))
         for key, model in named.items()
     } | {"cohorts": ["ward"], "patients": [patient.pk]}
+    # The live set has all that the others have.
+    ids["rule-sets"] = ids["rule-sets"][:1]
     for _, pattern, *_ in extract_views_from_urlpatterns(get_resolver().url_patterns):
         route = simplify_regex(pattern)
         if route.count("<") > 1 or re.search("/(schema|docs)/|^/admin/.*<", route):

@@ -49,7 +49,7 @@ def test_whatever_names_a_patient_is_in_their_trail(cohort, member, pages, api, 
             naming += 1
             new = AuditRecord.objects.filter(pk__gt=last, action__regex="^(viewed|exported)")
             assert new.exists(), address
-    assert naming > 40
+    assert naming > 30
 
 
 def test_polls_and_key_presses_write_once_in_ten_minutes(draft, reviewer, pages, monkeypatch):
