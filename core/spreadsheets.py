@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
@@ -13,7 +14,8 @@ def write_csv(file: TextIO, headings: list[str], rows: Iterable[Iterable[object]
 
 def csv_writer(file: TextIO, headings: list[str]) -> Any:
     """For rows whose cells have been through `as_text`."""
-    writer = csv.writer(file, lineterminator="\n")
+    # Before Python 3.13, a cell with a lone \r is quoted only if lines end in \r\n.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n")))
     writer.writerow(map(as_text, headings))
     return writer
 

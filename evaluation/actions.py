@@ -94,9 +94,11 @@ def _draw_sides(study: Study, data: CohortData) -> tuple[list[str], list[Side]]:
     """The held-out patients, and the sides to store. Only those with no side yet are drawn."""
     codes = sorted(data.patients.index.tolist())
     stored = study.cohort.patients.values_list("code", "pk", "side__held_out", "side__seen")
-    ids, sides, seen = ({row[0]: row[at] for row in stored} for at in (1, 2, 3))
+    ids = {code: pk for code, pk, _, _ in stored}
+    sides = {code: held_out for code, _, held_out, _ in stored}
+    seen = {code for code, _, _, is_seen in stored if is_seen}
     if not study.holdout:
-        return [], [Side(patient_id=ids.get(c), seen=True) for c in codes if not seen.get(c)]
+        return [], [Side(patient_id=ids.get(c, 0), seen=True) for c in codes if c not in seen]
     events = data.events
     if study.event_types:
         events = events[events["type"].isin(study.event_types)]
@@ -104,5 +106,5 @@ def _draw_sides(study: Study, data: CohortData) -> tuple[list[str], list[Side]]:
     counts = events.groupby("patient")["step"].nunique().reindex(new, fill_value=0)
     drawn = draw_held_out(counts.to_numpy(np.int64), study.holdout, study.seed)
     sides.update(zip(new, drawn.tolist(), strict=True))
-    changed = [Side(patient_id=ids.get(code), held_out=sides[code]) for code in new]
+    changed = [Side(patient_id=ids.get(code, 0), held_out=sides[code]) for code in new]
     return [code for code in codes if sides[code]], changed

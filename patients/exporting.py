@@ -3,13 +3,16 @@
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from django.db import transaction
 from numpy.typing import NDArray
 
+from core.errors import Refusal
 from core.models import audit
 from core.rights import Actor, Right, require
 from core.spreadsheets import as_text, csv_writer
@@ -28,14 +31,31 @@ def export_cohort(*, by: Actor, cohort: Cohort) -> list[File]:
     require(by, Right.IMPORT, cohort.pk)
     for snapshot in snapshots(cohort):
         data = snapshot.data
-        aliases = dict(cohort.variables.exclude(aliases=[]).values_list("name", "aliases"))
         with transaction.atomic():
             if snapshot.lock():
                 audit(by, "exported", cohort, cohort.pk, patients=len(data.patients))
                 break
+    return folder_of(cohort, data)
+
+
+def folder_of(cohort: Cohort, data: CohortData) -> list[File]:
+    aliases = {name: more for name, more in cohort.variables.values_list("name", "aliases") if more}
     settings = Settings(cohort.step, cohort.time_zone, cohort.simulated, aliases)
     tables = [(f"{name}.csv", as_csv(frame)) for name, frame in _tables(data).items()]
     return [*tables, (SETTINGS_FILE, json.dumps(asdict(settings), indent=2).encode())]
+
+
+def write_new(path: Path, export: Callable[[], list[File]]) -> None:
+    """As a folder or a zip file. Nothing is exported unless the path is free."""
+    if path.is_file() or (path.exists() and any(path.iterdir())):
+        raise Refusal(f"{path} holds something already. Choose a new name.")
+    files = export()
+    if path.suffix.lower() == ".zip":
+        path.write_bytes(zipped(files))
+    else:
+        path.mkdir(parents=True, exist_ok=True)
+        for name, data in files:
+            (path / name).write_bytes(data)
 
 
 def zipped(files: list[File]) -> bytes:

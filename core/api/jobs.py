@@ -1,6 +1,7 @@
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, status
 from rest_framework.decorators import action
@@ -11,6 +12,7 @@ from core.api.access import CohortViewSet
 from core.api.schema import describing
 from core.jobs import cancel_job
 from core.models import Job
+from core.trail import audit_list, audit_view
 
 
 class JobSerializer(serializers.ModelSerializer[Job]):
@@ -33,6 +35,8 @@ class JobSerializer(serializers.ModelSerializer[Job]):
 
 
 class ListedJobSerializer(JobSerializer):
+    """Without the result, which can be large. The job's own address has it."""
+
     class Meta(JobSerializer.Meta):
         fields = [name for name in JobSerializer.Meta.fields if name != "result"]
 
@@ -49,7 +53,7 @@ def accepted(job: Job) -> Response:
     return Response(JobSerializer(job).data, status.HTTP_202_ACCEPTED)
 
 
-class Jobs(mixins.RetrieveModelMixin, CohortViewSet):
+class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
     """Background jobs. When learning is `done`, `result.rule_set` is the new rule set's id."""
 
     model = Job
@@ -57,10 +61,22 @@ class Jobs(mixins.RetrieveModelMixin, CohortViewSet):
     filters = {"cohort": "cohort__name", "status": "status"}
     serializer_class = JobSerializer
 
-    @extend_schema(responses=ListedJobSerializer(many=True))
-    def list(self, request: Request) -> Response:
-        """Without results, which can be large. Each job's own address has its result."""
-        return self.paged(self.get_queryset().defer("result"), ListedJobSerializer)
+    def get_queryset(self) -> QuerySet[Job]:
+        jobs = super().get_queryset()
+        return jobs.defer("result") if self.action == "list" else jobs
+
+    def get_serializer_class(self) -> type[JobSerializer]:
+        return ListedJobSerializer if self.action == "list" else JobSerializer
+
+    def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
+        """A job with the argument `patient` shows that patient."""
+        if kwargs.get("many") and args:
+            cohorts = (job.cohort for job in args[0] if "patient" in job.arguments)
+            audit_list(self.user, "the explanations", *cohorts)
+        elif args and (code := args[0].arguments.get("patient")):
+            for patient in args[0].cohort.patients.filter(code=code):
+                audit_view(self.user, patient)
+        return super().get_serializer(*args, **kwargs)
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])
@@ -68,4 +84,4 @@ class Jobs(mixins.RetrieveModelMixin, CohortViewSet):
         """Stop a job that is queued or running. It stores nothing."""
         job = self.get_object()
         cancel_job(by=self.user, job=job)
-        return Response(JobSerializer(job).data)
+        return Response(self.get_serializer(job).data)
