@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 ROOT = Path(__file__).parents[1]
 SIZES = ["30", "214", "2140", "sepsis", "20000"]
-PARTS = "editing typing crowd memory reading reviewing alerting curating copying commands jobs"
 # The manual's table: a title, what was timed, and which percentile of its times.
 LINES = [
     ("Cohort page, after a new entry", "cohort, changed", 50),
@@ -52,6 +51,7 @@ LINES = [
     ("Making a study", "POST api-study-list", 50),
     ("Changing the largest variable's range", "PATCH api-variable-detail", 100),
     ("Exporting the cohort", "GET api-cohort-export", 50),
+    ("Erasing a patient, also from each study", "POST api-patient-privacy-erasure", 50),
     ("`ews import_cohort`", "ews import_cohort", 50),
     ("`ews learn`", "ews learn", 50),
     ("`ews add_user`, which is all start-up", "ews add_user", 50),
@@ -161,7 +161,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=SIZES, help=f"default: {' '.join(SIZES)}")
     parser.add_argument("--keep", type=Path, help="a folder that keeps each prepared database")
-    parser.add_argument("--only", default="", help=f"names of GET routes, or else of: {PARTS}")
+    parser.add_argument("--only", default="", help="matches PARTS in tour.py, or else GET routes")
     options, results = parser.parse_args(), {}
     with TemporaryDirectory() as name:
         folder = Path(name)

@@ -8,7 +8,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
 import psutil
@@ -24,6 +23,10 @@ from rules.editing import write_rule_set
 from tests.servers import Site
 
 API, REVIEWERS, EDITS, BATCH = "/api/v1", 20, 60, 200
+PARTS = [
+    *("editing", "typing", "crowd", "memory", "reading", "reviewing", "alerting", "curating"),
+    *("copying", "commands", "erasing", "jobs"),
+]
 # A call is repeated so often, or until it has taken so many seconds.
 REPEATS, PATIENCE = 5, 1.5
 WHY = {"reason": "A benchmark."}
@@ -81,12 +84,10 @@ class Tour:
         self.admin.call("GET", "/")
         self.timings.seconds["ews serve"].append(time.perf_counter() - start)
         self.timings.megabytes["at the start"] = self.server.memory_info().rss / 2**20
-        parts = [self.editing, self.typing, self.crowd, self.memory, self.reading, self.reviewing]
-        parts += [self.alerting, self.curating, self.copying, self.commands, self.jobs]
-        chosen = [part for part in parts if self.wanted(part.__name__)]
+        chosen = [part for part in PARTS if self.wanted(part)]
         self.wanted = bool if chosen else self.wanted
-        for part in chosen or [self.reading]:
-            part()
+        for part in chosen or ["reading"]:
+            getattr(self, part)()
 
     def caller(self, name: str, role: str = "reviewer") -> Caller:
         return Caller(self.site.url, *credentials(member(self.cohort, name, role)))
@@ -159,8 +160,9 @@ class Tour:
     def memory(self) -> None:
         self.timings.megabytes["one study in use"] = self.server.memory_info().rss / 2**20
         copy = FrozenCopy.objects.get(study=self.study)
-        for _ in range(5):
-            copy.study = Study.objects.create(cohort=self.cohort, horizon=self.study.horizon)
+        more = [Study(cohort=self.cohort, horizon=self.study.horizon) for _ in range(5)]
+        for study in Study.objects.bulk_create(more):
+            copy.study = study
             copy.save()
             self.call(self.author, "GET", copy.study.get_absolute_url(), what="opening a study")
         self.timings.megabytes["five more open"] = self.server.memory_info().rss / 2**20
@@ -323,6 +325,17 @@ class Tour:
         if (newest := self.cohort.imports.filter(undone_at=None)[0]) != self.cohort.imports.last():
             self.timings.command(self.site, "undo_import", name, newest.pk)
 
+    def erasing(self) -> None:
+        """Each erasure rewrites the frozen copy of every study."""
+        first, second = self.cohort.patients.order_by("code")[1:3]
+        self.post(f"/patients/{first.pk}/export/", by=self.admin)
+        self.post(f"{API}/patients/{first.pk}/erasure/", {"confirm": first.code}, by=self.admin)
+        if not self.brief:
+            whom = [self.cohort.name, second.code]
+            self.timings.command(self.site, "export_patient", *whom, self.site.folder / "one.zip")
+            self.timings.command(self.site, "erase_patient", *whom, "--yes")
+            self.timings.command(self.site, "compact")
+
     def jobs(self) -> None:
         """The time to start each. The first keeps the worker busy, so the others never run."""
         study, draft, six = self.of_study, f"/rule-sets/{self.draft}", self.writer.rules(6)
@@ -346,8 +359,6 @@ class Tour:
         for job in Job.objects.filter(status__in=Job.OPEN)[:1]:
             self.post(f"{API}/jobs/{job.pk}/cancel/")
         self.post("/sign-out/")
-        with suppress(psutil.NoSuchProcess):
-            self.server.kill()
 
 
 def _bundle(line: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("patients", "0004_hidden_imports"),
+        ("patients", "0005_privacy"),
     ]
 
     operations = [
