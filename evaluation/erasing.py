@@ -1,5 +1,6 @@
 """Taking a patient out of studies."""
 
+import io
 from uuid import uuid4
 
 import pandas as pd
@@ -21,10 +22,13 @@ GONE = "[erased]"
 
 def sides_in_studies(patient: Patient) -> dict[Study, bool]:
     """Each study that has the patient, and whether it holds them out."""
+    studies = patient.cohort.studies.annotate(
+        everyone=F("copy__patients"), hidden=F("copy__held_out")
+    )
     return {
-        study: patient.code in _held_out(study)
-        for study in patient.cohort.studies.order_by("pk")
-        if patient.code in frozen_frame(study, "patients", columns=[]).index
+        study: patient.code in study.hidden
+        for study in studies.order_by("pk")
+        if patient.code in pd.read_parquet(io.BytesIO(study.everyone), columns=[]).index
     }
 
 
