@@ -1,4 +1,4 @@
-"""The threads that keep deadlines and notifications moving, in every server and every worker."""
+"""The threads that keep deadlines and notifications moving. They need nothing but the database."""
 
 from collections.abc import Callable
 
@@ -10,12 +10,19 @@ from core.jobs import HEARTBEAT_SECONDS, repeat
 ROUND_SECONDS = 1
 
 
-def start_watching() -> None:
-    for loop, action in (Loop.DEADLINES, sweep_deadlines), (Loop.NOTIFICATIONS, deliver_due):
-        beat(loop)
-        repeat(ROUND_SECONDS, action)
+def start_escalating() -> None:
+    beat(Loop.DEADLINES)
+    repeat(ROUND_SECONDS, sweep_deadlines)
 
 
-def show_worker_pulse(is_alive: Callable[[], bool] = lambda: True) -> None:
-    beat(Loop.WORKER)
-    repeat(HEARTBEAT_SECONDS, lambda: beat(Loop.WORKER) if is_alive() else None)
+def start_notifying() -> None:
+    beat(Loop.NOTIFICATIONS)
+    repeat(ROUND_SECONDS, deliver_due)
+
+
+def show_pulse(loop: Loop, is_alive: Callable[[], bool] = lambda: True) -> None:
+    def look() -> None:
+        if is_alive():
+            beat(loop)
+
+    repeat(HEARTBEAT_SECONDS, look, at_once=True)

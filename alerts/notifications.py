@@ -76,7 +76,7 @@ def _deliver(target: Target, notification: Notification) -> bool:
         (_mail if target.channel == Target.Channel.EMAIL else _post)(target, notification)
     except Exception as error:
         reason = str(error) if isinstance(error, Refusal) else repr(error)[:300]
-        log.warning("%s to %s failed: %s", notification, target, reason)
+        log.warning("Sending %s to %s failed: %s", notification, target, error)
         wait = min(FIRST_RETRY * 2 ** min(attempt - 1, 10), LONGEST_RETRY)
         row.update(send_at=timezone.now() + wait, error=reason)
         return False

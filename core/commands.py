@@ -1,6 +1,8 @@
 """What all `ews` commands share: set-up on first use, refusals without a traceback, and JSON."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +17,7 @@ MIGRATION_LOCK = 0x657773
 
 
 class Command(BaseCommand):
+    migrates_first = True
     requires_system_checks: list[str] = []
     suppressed_base_arguments = {
         "--force-color",
@@ -28,14 +31,15 @@ class Command(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
-            _migrate()
+            if self.migrates_first:
+                _migrate()
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(str(refusal)) from None
         except OperationalError as error:
             raise CommandError(f"The database did not answer: {error}") from None
         except OSError as error:
-            raise CommandError(f"{error.filename}: {error.strerror}.") from None
+            raise CommandError(f"{error.filename or 'Cannot go on'}: {error.strerror}.") from None
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None
 
@@ -43,14 +47,20 @@ class Command(BaseCommand):
         self.stdout.write(json.dumps(result, allow_nan=False) if as_json else text)
 
 
-def _migrate() -> None:
-    """Under a lock, since a server and its workers often start together."""
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    """A server and its workers often start together."""
     with (settings.DATA_DIR / "migration.lock").open("w") as file, connection.cursor() as cursor:
         locks.lock(file, locks.LOCK_EX)
         if shared := connection.vendor == "postgresql":
             cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        yield
+        if shared:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+
+
+def _migrate() -> None:
+    with migration_lock():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)
-        if shared:
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

@@ -2,15 +2,17 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 from threading import Event, Thread
 from typing import Any
 
 from celery import current_app
-from django.db import DatabaseError, connection, transaction
-from django.db.models import F
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import F, QuerySet
 from django.utils import timezone
-from kombu.exceptions import OperationalError
+from kombu.exceptions import KombuError
 
 from core.errors import Refusal
 from core.models import Job, audit
@@ -18,9 +20,13 @@ from core.rights import Actor, Right, require
 from core.threads import Progress
 
 log = logging.getLogger(__name__)
-HEARTBEAT_SECONDS = 5
-LOST_AFTER = timedelta(seconds=45)
+LOST_AFTER = timedelta(seconds=settings.JOB_LOST_SECONDS)
+HEARTBEAT_SECONDS = min(5, settings.JOB_LOST_SECONDS / 9)
 MOST_ATTEMPTS = 3
+# Each has its own workers, so that short work never waits behind long. The settings route to them.
+QUEUES = ("learning", "imports", "analyses")
+DATABASE_FAULTS = (OperationalError, InterfaceError)
+NO_QUEUE = "The job queue cannot be reached. The job starts when it is back."
 # Work computes at leisure, and returns the function that stores its result.
 Store = Callable[[], dict[str, Any]]
 Work = Callable[[Job, Progress], Store]
@@ -40,14 +46,27 @@ def create_job(*, by: Actor, cohort_id: int | None, task: str, **arguments: Any)
 
 def send(job: Job) -> Job:
     def publish() -> None:
+        waiting = Job.objects.filter(pk=job.pk, status=Job.Status.QUEUED)
         try:
             current_app.send_task(job.task, [job.pk], ignore_result=True)
-        except OperationalError:
-            message = "The job queue cannot be reached. The job starts when it is back."
-            Job.objects.filter(pk=job.pk, status=Job.Status.QUEUED).update(message=message)
+        except Exception as error:
+            log.warning("%s could not be queued: %s", job, error, extra={"job": job.pk})
+            waiting.update(message=NO_QUEUE)
+        else:
+            if job.message == NO_QUEUE:
+                waiting.update(message="")
 
     transaction.on_commit(publish)
     return job
+
+
+def queue_answers() -> bool:
+    try:
+        with current_app.connection_for_write() as queue:
+            queue.ensure_connection(max_retries=0)
+    except KombuError:
+        return False
+    return True
 
 
 def run_here(job: Job, work: Work) -> dict[str, Any]:
@@ -75,8 +94,10 @@ def run(job_id: int, work: Work) -> None:
             status=Job.Status.RUNNING,
             attempts=F("attempts") + 1,
             alive_at=timezone.now(),
+            progress=0,
             message="",
         ):
+            log.info("Job %s needs no worker", job_id, extra={"job": job_id})
             return
         job = Job.objects.get(pk=job_id)
     ours = Job.objects.filter(pk=job_id, status=Job.Status.RUNNING, attempts=job.attempts)
@@ -85,12 +106,14 @@ def run(job_id: int, work: Work) -> None:
         if not ours.update(progress=share, message=message):
             raise _Withdrawn
 
+    log.info("Job %s started, attempt %s", job_id, job.attempts, extra={"job": job_id})
     stop_heartbeat = repeat(HEARTBEAT_SECONDS, lambda: ours.update(alive_at=timezone.now()))
     try:
         store = work(job, progress)
         with transaction.atomic():
             progress(1, "")
             ours.update(status=Job.Status.DONE, result=store())
+        log.info("Job %s is done", job_id, extra={"job": job_id})
     except _Withdrawn:
         pass
     except KeyboardInterrupt:
@@ -98,8 +121,14 @@ def run(job_id: int, work: Work) -> None:
         raise
     except Refusal as refusal:
         ours.update(status=Job.Status.FAILED, message=str(refusal))
+    except DATABASE_FAULTS:
+        log.exception("Job %s lost the database", job_id, extra={"job": job_id})
+        connection.close()
+        # If it is still away, the job falls silent and is found later.
+        with suppress(*DATABASE_FAULTS):
+            _try_again(job, ours, "The database failed", "See the server's log.")
     except Exception as error:
-        log.exception("Job %s failed", job_id)
+        log.exception("Job %s failed", job_id, extra={"job": job_id})
         message = f"An internal error ({type(error).__name__}) stopped it. See the server's log."
         ours.update(status=Job.Status.FAILED, message=message)
     finally:
@@ -109,33 +138,45 @@ def run(job_id: int, work: Work) -> None:
 def resend_lost_jobs() -> None:
     now = timezone.now()
     silent = Job.objects.filter(status__in=Job.OPEN, alive_at__lt=now - LOST_AFTER)
-    for job in silent.all():
-        same = silent.filter(pk=job.pk)
-        if job.attempts >= MOST_ATTEMPTS:
-            message = f"The worker stopped {job.attempts} times on this job. It may lack memory."
-            same.update(status=Job.Status.FAILED, message=message)
-        elif same.update(status=Job.Status.QUEUED, alive_at=now):
+    for job in silent.order_by("pk"):
+        same = silent.filter(pk=job.pk, status=job.status, attempts=job.attempts)
+        if job.status == Job.Status.RUNNING:
+            _try_again(job, same, "The worker stopped", "It may lack memory.")
+        elif same.update(alive_at=now):
             send(job)
 
 
-def start_sweeping() -> None:
-    repeat(HEARTBEAT_SECONDS, resend_lost_jobs)
+def _try_again(job: Job, same: QuerySet[Job], cause: str, advice: str) -> None:
+    if job.attempts >= MOST_ATTEMPTS:
+        message = f"{cause} on this job, which was given up after {job.attempts} tries. {advice}"
+        if same.update(status=Job.Status.FAILED, message=message):
+            log.error("Job %s was given up", job.pk, extra={"job": job.pk})
+    elif same.update(
+        status=Job.Status.QUEUED,
+        alive_at=timezone.now(),
+        progress=0,
+        message=f"{cause} on this job, so it starts again.",
+    ):
+        log.warning("Job %s was interrupted", job.pk, extra={"job": job.pk})
+        send(job)
 
 
-def repeat(seconds: float, action: Callable[[], object]) -> Event:
+def repeat(seconds: float, action: Callable[[], object], at_once: bool = False) -> Event:
     """Call `action` in a thread of its own, until the returned event is set."""
     stop = Event()
 
     def loop() -> None:
-        while not stop.wait(seconds):
+        pause = 0 if at_once else seconds
+        while not stop.wait(pause):
+            pause = seconds
             try:
+                connection.close_if_unusable_or_obsolete()
                 action()
-            except DatabaseError as error:
+            except DATABASE_FAULTS as error:
                 log.warning("The database did not answer: %s", error)
             except Exception:
                 log.exception("A background round failed")
-            finally:
-                connection.close()
+        connection.close()
 
     Thread(target=loop, daemon=True).start()
     return stop

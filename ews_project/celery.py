@@ -1,4 +1,4 @@
-"""The Celery app, and the worker that runs inside the web process when there is no Redis."""
+"""The Celery app, and the workers that run inside the web process when there is no Redis."""
 
 import os
 from threading import Thread
@@ -6,17 +6,29 @@ from threading import Thread
 from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "ews_project.settings")
-app = Celery("ews")
-app.config_from_object("django.conf:settings", namespace="CELERY")
+
+
+def _make_app() -> Celery:
+    made = Celery("ews", set_as_current=False)
+    made.config_from_object("django.conf:settings", namespace="CELERY")
+    made.autodiscover_tasks()
+    made.autodiscover_tasks(["rules.comparing"])
+    return made
+
+
+app = _make_app()
 app.set_default()
-app.autodiscover_tasks()
-app.autodiscover_tasks(["rules.comparing"])
 
 
-def start_embedded_worker() -> Thread:
-    worker = app.WorkController(
-        pool_cls="solo", without_heartbeat=True, without_mingle=True, without_gossip=True
+def start_embedded_worker(queue: str) -> Thread:
+    """On an app of its own, since that is where Celery notes which queues a worker takes."""
+    worker = _make_app().WorkController(
+        queues=[queue],
+        pool_cls="solo",
+        without_heartbeat=True,
+        without_mingle=True,
+        without_gossip=True,
     )
-    thread = Thread(target=worker.start, name="worker", daemon=True)
+    thread = Thread(target=worker.start, name=queue, daemon=True)
     thread.start()
     return thread

@@ -10,6 +10,10 @@ usage: ews COMMAND [options]
   demo            load a simulated cohort, learn rules and serve them
   serve           serve the pages and the API
   worker          run jobs (with REDIS_URL)
+  beat            escalate, and queue lost jobs again (with REDIS_URL)
+  notifier        send notifications
+  backup          write all data to one file
+  restore         fill an empty database from a backup
   add_user        make a user, or give one a role, a cohort or an API token
   import_cohort   import diary files
   undo_import     take an import back

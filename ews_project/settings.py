@@ -10,16 +10,17 @@ from ews_project.data_folder import open_data_folder
 
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
-DATA_DIR, _generated_key = open_data_folder()
+DATA_DIR, SECRET_KEY = open_data_folder()
 if not os.access(BASE_DIR, os.W_OK):
     os.environ.setdefault("NUMBA_CACHE_DIR", str(DATA_DIR / "compiled"))
 
 DEBUG = env.bool("EWS_DEBUG", default=False)
-SECRET_KEY = env.str("EWS_SECRET_KEY", default="") or _generated_key
 ALLOWED_HOSTS = env.list("EWS_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 if env.bool("EWS_HTTPS", default=False):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "ews_project",
@@ -41,6 +42,8 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
+    "core.serving.answer_probes",
+    "core.serving.log_requests",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -90,14 +93,33 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
         "timeout": 120,
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-64000",
     }
+else:
+    # A server that has vanished must become an error, not a page that hangs.
+    _patience = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000}
+    DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 REDIS_URL = env.str("REDIS_URL", default="")
 CELERY_BROKER_URL = REDIS_URL or "memory://"
-CELERY_BROKER_TRANSPORT_OPTIONS = {} if REDIS_URL else {"polling_interval": 0.05}
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
+    if REDIS_URL
+    else {"polling_interval": 0.05}
+)
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+# Otherwise a busy worker takes the next job too, while another stands idle.
+CELERY_TASK_ACKS_LATE = bool(REDIS_URL)
+CELERY_TASK_DEFAULT_QUEUE = "learning"
+CELERY_TASK_ROUTES = {
+    "patients.*": "imports",
+    "*.compare_models": "analyses",
+    "*.select_groups": "analyses",
+}
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+JOB_LOST_SECONDS = env.int("EWS_JOB_LOST_SECONDS", default=45)
 
 SITE_URL = env.str("EWS_URL", default="http://localhost:8000").rstrip("/")
 EMAIL_URL = env.str("EWS_EMAIL_URL", default="")
@@ -150,7 +172,11 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "formatters": {"json": {"()": "core.logs.JsonLines"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {name: {"level": "ERROR"} for name in ("django", "kombu", "waitress.queue")},
+    "loggers": {
+        "core": {"level": env.str("EWS_LOG_LEVEL", default="WARNING").upper()},
+        **{name: {"level": "ERROR"} for name in ("django", "kombu", "waitress.queue")},
+    },
 }

@@ -40,6 +40,7 @@ api.register("cohorts", CohortQuestions, "api-questions")
 api.register("questionnaires", Questionnaires, "api-questionnaire")
 api.register("targets", Targets, "api-target")
 
+handler500 = "core.serving.server_error"
 urlpatterns = [
     path("", include("patients.urls")),
     path("", include("evaluation.urls")),

@@ -10,14 +10,17 @@ from ews_project.celery import start_embedded_worker
 application = get_wsgi_application()
 
 # Models need the apps loaded.
-from alerts.loops import show_worker_pulse, start_watching  # noqa: E402
-from core.jobs import start_sweeping  # noqa: E402
-from patients.uploads import start_expiring  # noqa: E402
+from alerts.health import Loop  # noqa: E402
+from alerts.loops import show_pulse, start_escalating, start_notifying  # noqa: E402
+from core.jobs import QUEUES  # noqa: E402
+from ews_project.services import start_chores  # noqa: E402
 
 if not settings.REDIS_URL:
-    show_worker_pulse(start_embedded_worker().is_alive)
-start_sweeping()
-start_watching()
-start_expiring()
+    for queue in QUEUES:
+        show_pulse(Loop(queue), start_embedded_worker(queue).is_alive)
+    start_chores()
+# Beside `ews beat` and `ews notifier`, so that no alert hangs on a single process.
+start_escalating()
+start_notifying()
 # A full collection would walk every loaded module, and stall the entry that it falls into.
 gc.freeze()

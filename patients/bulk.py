@@ -8,6 +8,8 @@ from django.db import connection
 from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
+from core.rows import insert_rows
+
 BATCH = 100_000
 IDS_AT_ONCE = 2_000
 TIME = "datetime64[us, UTC]"
@@ -29,19 +31,10 @@ def select(queryset: QuerySet[Any], **dtypes: str) -> pd.DataFrame:
 
 def insert(model: type[Model], frame: pd.DataFrame) -> None:
     """The frame's columns are named as the table's are."""
-    quote = connection.ops.quote_name
-    target = f"{quote(model._meta.db_table)} ({', '.join(map(quote, frame.columns))})"
-    with connection.cursor() as cursor:
-        for start in range(0, len(frame), BATCH):
-            batch = frame.iloc[start : start + BATCH]
-            rows = zip(*(_plain(batch[name]) for name in batch), strict=True)
-            if connection.vendor == "postgresql":
-                with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                    for row in rows:
-                        copy.write_row(row)
-            else:
-                places = ", ".join(["%s"] * len(frame.columns))
-                cursor.executemany(f"INSERT INTO {target} VALUES ({places})", list(rows))
+    for start in range(0, len(frame), BATCH):
+        batch = frame.iloc[start : start + BATCH]
+        rows = zip(*(_plain(batch[name]) for name in batch), strict=True)
+        insert_rows(model._meta.db_table, list(frame.columns), rows)
 
 
 def batches(ids: pd.Series) -> list[list[int]]:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import shutil
 import socket
 import subprocess
@@ -19,13 +20,14 @@ import psycopg
 import pytest
 
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+POSTGRES_ACCOUNT = {"user": "postgres"} if IS_ROOT else {}  # It refuses to run as root.
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=180, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "Waited in vain."
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -34,7 +36,7 @@ class Site(ExitStack):
 
     def __init__(self, folder, **environment):
         super().__init__()
-        self.folder = folder
+        self.folder, self.headers = folder, {}
         inherited = {k: v for k, v in os.environ.items() if k not in ("DATABASE_URL", "REDIS_URL")}
         self.environment = inherited | {"EWS_DATA_DIR": str(folder / "data"), **environment}
         self.command = [sys.executable, str(Path(__file__).parents[1] / "manage.py")]
@@ -64,7 +66,7 @@ class Site(ExitStack):
         """The process, and the file that takes its output."""
         log = self.folder / f"{arguments[0]}-{uuid.uuid4().hex}.log"
         command = [*self.command, *map(str, arguments)]
-        return self.enter_context(_process(command, log, env=self.environment)), log
+        return self.enter_context(running(command, log, env=self.environment)), log
 
     def serve(self, command="serve", port=0):
         self.server, log = self.start(command, "--port", port)
@@ -82,7 +84,7 @@ class Site(ExitStack):
         request = urllib.request.Request(
             f"{self.url}/api/v1/{path}",
             None if body is None else json.dumps(body).encode(),
-            {"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+            {"Authorization": f"Bearer {token}", "Content-Type": "application/json"} | self.headers,
             method=method,
         )
         try:
@@ -99,55 +101,54 @@ def site(tmp_path):
         yield site
 
 
+def postgres_programs():
+    debian = map(str, Path("/usr/lib/postgresql").glob("*/bin"))
+    initdb = shutil.which("initdb", path=os.pathsep.join([*debian, os.environ["PATH"]]))
+    return Path(initdb).parent if initdb else pytest.skip("PostgreSQL is not installed")
+
+
+@contextmanager
+def postgres_folder(user, password=None):
+    """A folder whose `data` is a new cluster."""
+    command = [postgres_programs() / "initdb", "--no-sync", "--encoding=UTF8", "--no-locale"]
+    with tempfile.TemporaryDirectory() as folder:
+        (secret := Path(folder, "password")).write_text(password or "")
+        if IS_ROOT:
+            shutil.chown(folder, "postgres")
+            shutil.chown(secret, "postgres")
+        command += ["--auth=scram-sha-256", f"--pwfile={secret}"] if password else ["--auth=trust"]
+        command += [f"--username={user}", "data"]
+        subprocess.run(command, check=True, capture_output=True, cwd=folder, **POSTGRES_ACCOUNT)
+        with Path(folder, "data/postgresql.conf").open("a") as settings:
+            settings.write("unix_socket_directories = ''\n")
+        yield Path(folder)
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """The address of a server of our own, without a database's name."""
-    debian = map(str, Path("/usr/lib/postgresql").glob("*/bin"))
-    initdb = shutil.which("initdb", path=os.pathsep.join([*debian, os.environ["PATH"]]))
-    if not initdb:
-        pytest.skip("PostgreSQL is not installed")
-    account = {"user": "postgres"} if IS_ROOT else {}  # PostgreSQL refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if IS_ROOT:
-            shutil.chown(folder, "postgres")
-        data, port = f"{folder}/data", _free_port()
-        subprocess.run(
-            [
-                initdb,
-                "--no-sync",
-                "--auth=trust",
-                "--username=ews",
-                "--encoding=UTF8",
-                "--no-locale",
-                data,
-            ],
-            check=True,
-            capture_output=True,
-            cwd=folder,
-            **account,
-        )
-        command = [
-            Path(initdb).with_name("postgres"),
-            "-D",
-            data,
-            "-p",
-            str(port),
-            "-k",
-            folder,
-            "-F",
-        ]
-        log = Path(folder, "log")
-        with _process(command, log, cwd=folder, **account):
+    with postgres_folder("ews") as folder:
+        port, log = free_port(), folder / "log"
+        command = [postgres_programs() / "postgres", "-D", "data", "-p", str(port), "-F"]
+        with running(command, log, cwd=folder, **POSTGRES_ACCOUNT):
             wait_for(lambda: "ready to accept connections" in log.read_text())
             yield f"postgres://ews@127.0.0.1:{port}"
+
+
+def new_database(postgres, name=None):
+    """Its address."""
+    name = name or f"ews_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return f"{postgres}/{name}"
 
 
 @pytest.fixture
 def redis(tmp_path):
     if not shutil.which("redis-server"):
         pytest.skip("Redis is not installed")
-    port, log = _free_port(), tmp_path / "redis.log"
-    with _process(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], log):
+    port, log = free_port(), tmp_path / "redis.log"
+    with running(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], log):
         wait_for(lambda: "Ready to accept" in log.read_text())
         yield f"redis://127.0.0.1:{port}"
 
@@ -155,10 +156,8 @@ def redis(tmp_path):
 @pytest.fixture
 def hospital(tmp_path, postgres, redis):
     """A site on PostgreSQL and Redis. Its jobs wait until a test starts a worker."""
-    name = f"ews_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{postgres}/postgres", autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
-    with Site(tmp_path, DATABASE_URL=f"{postgres}/{name}", REDIS_URL=redis) as site:
+    servers = {"DATABASE_URL": new_database(postgres), "REDIS_URL": redis}
+    with Site(tmp_path, EWS_SECRET_KEY=secrets.token_hex(32), **servers) as site:
         yield site
 
 
@@ -178,8 +177,8 @@ def browser():
 
 
 @contextmanager
-def _process(command, log, **options):
-    with log.open("w") as output:
+def running(command, log, **options):
+    with log.open("a") as output:
         process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT, **options)
     try:
         yield process
@@ -192,6 +191,6 @@ def _process(command, log, **options):
             process.wait()
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]

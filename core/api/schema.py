@@ -14,6 +14,7 @@ ERRORS = {
     "403": "The role does not allow it.",
     "404": "Not found, or not in the caller's cohorts.",
     "409": "Someone else changed it first, or its state does not allow it.",
+    "503": "The database does not answer. Send the call again.",
 }
 
 

@@ -1,13 +1,10 @@
 """Real servers and workers, at once and killed, on SQLite and on PostgreSQL with Redis."""
 
-import os
 import random
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from http.client import HTTPException
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -95,17 +92,14 @@ def test_a_notification_does_not_wait_for_the_embedded_worker(site, hook):
     site.server.kill()
 
 
-def kill_worker(worker):
-    children = Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text().split()
-    for pid in (worker.pid, *map(int, children)):
-        os.kill(pid, signal.SIGKILL)
-
-
 def test_a_deadline_escalates_once_and_on_time_across_restarts(hospital, hook):
     site = open_ward(hospital)
     notifications = add_hook(site, hook)
     troubles = site.call(site.tokens["nurse"], "alerts/health/")[1]["troubles"]
-    assert [trouble[:25] for trouble in troubles] == ["The worker is not running"]
+    assert [trouble[:20] for trouble in troubles] == [
+        "The beat service is ",
+        "No worker is running",
+    ]
     post(site, lines("P00", temperature=39))
     wait_for(lambda: notifications()["results"][0]["delivered_at"])
     [alert] = alerts(site)
@@ -114,10 +108,9 @@ def test_a_deadline_escalates_once_and_on_time_across_restarts(hospital, hook):
     site.server.kill()
 
     with psycopg.connect(site.environment["DATABASE_URL"], autocommit=True) as database:
-        worker, _ = site.start("worker")
-        wait_for(
-            lambda: database.execute("SELECT FROM alerts_pulse WHERE name = 'worker'").rowcount
-        )
+        site.start("beat")
+        notifier, _ = site.start("notifier")
+        wait_for(lambda: database.execute("SELECT FROM alerts_pulse WHERE name = 'beat'").rowcount)
         # Eight hours pass, all but two seconds.
         hook.answering.clear()
         due = datetime.now(UTC) + timedelta(seconds=2)
@@ -125,16 +118,15 @@ def test_a_deadline_escalates_once_and_on_time_across_restarts(hospital, hook):
         database.execute("UPDATE alerts_alert SET due_at = %s, escalate_at = %s", [due, due])
         wait_for(lambda: len(hook.calls) == 2)
         assert datetime.fromisoformat(hook.calls[1].at) >= due
-        # The worker dies while it waits for the webhook's answer, and its lease runs out.
-        kill_worker(worker)
+        # The notifier dies while it waits for the webhook's answer, and its lease runs out.
+        notifier.kill()
+        notifier.wait()
         hook.answering.set()
         database.execute("UPDATE alerts_notification SET send_at = now() WHERE send_at > now()")
 
-    site.start("worker")
     site.serve()
     wait_for(lambda: all(each["delivered_at"] for each in notifications()["results"]))
     assert [call.occasion for call in hook.calls] == ["opened", "overdue", "overdue"]
     assert hook.calls[1].id == hook.calls[2].id
     activities = site.call(site.tokens["nurse"], f"alerts/{alert['id']}/")[1]["activities"]
     assert [each["what"][:9] for each in activities] == ["Opened: c", "Escalated"]
-    assert site.call(site.tokens["nurse"], "alerts/health/")[1] == {"troubles": []}

@@ -126,11 +126,14 @@ def test_a_stalled_loop_shows_on_every_page(unwatched, pages, api):
     nurse = pages(unwatched.nurse)
     sweep_deadlines()
     deliver_due()
-    beat(Loop.WORKER)
+    for loop in set(Loop) - {Loop.DEADLINES, Loop.NOTIFICATIONS}:
+        beat(loop)
     assert "Tell an admin" not in nurse.get("/alerts/").text
     unwatched.clock.wait(seconds=61)
     deliver_due()
-    stalled = [STALLED[Loop.DEADLINES], STALLED[Loop.WORKER]]
+    beat(Loop.LEARNING)
+    idle = "No worker is running for imports or analyses, so these wait. Alerts do not."
+    stalled = [STALLED[Loop.DEADLINES], STALLED[Loop.BEAT], idle]
     assert api(unwatched.nurse).get("/api/v1/alerts/health/").json() == {"troubles": stalled}
     for path in ("/alerts/", "/alerts/pulse/", "/cohorts/ward/patients/"):
         assert " ".join(stalled) in nurse.get(path).text

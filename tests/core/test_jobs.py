@@ -75,4 +75,4 @@ def test_a_job_that_keeps_killing_its_worker_stops(job):
     assert Job.objects.get().status == "running"
     fall_silent()
     jobs.resend_lost_jobs()
-    assert "stopped 3 times" in Job.objects.get(status="failed").message
+    assert "given up after 3 tries" in Job.objects.get(status="failed").message

@@ -8,6 +8,7 @@ from django.conf import settings
 
 from core.commands import Command as BaseCommand
 from core.errors import Refusal
+from ews_project.services import become_service
 from patients.files.packing import LARGEST_FILE
 
 
@@ -24,6 +25,7 @@ class Command(BaseCommand):
         except (OSError, OverflowError) as error:
             raise Refusal(f"Cannot serve on {host}:{port}: {error}. Try another --port.") from None
         self.prepare()
+        become_service()
         from ews_project.wsgi import application
 
         self.stdout.write(f"Serving on http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops)")
