@@ -48,12 +48,13 @@ class JsonLines(logging.Formatter):
 
 
 def log_everything() -> None:
-    """Python would print warnings and uncaught errors itself, with their text."""
+    """Python would print warnings, uncaught errors and stray loggers itself, with their text."""
 
     def uncaught(error: BaseException | None) -> None:
         log.critical("An error was not caught", exc_info=error)
 
     logging.captureWarnings(True)
+    logging.lastResort = logging.root.handlers[0]
     sys.excepthook = lambda kind, error, trace: uncaught(error)
     sys.unraisablehook = threading.excepthook = lambda raised: uncaught(raised.exc_value)
 

@@ -120,6 +120,8 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 JOB_LOST_SECONDS = env.int("EWS_JOB_LOST_SECONDS", default=45)
+if JOB_LOST_SECONDS < 1:
+    raise SystemExit("EWS_JOB_LOST_SECONDS must be 1 or more.")
 
 SITE_URL = env.str("EWS_URL", default="http://localhost:8000").rstrip("/")
 EMAIL_URL = env.str("EWS_EMAIL_URL", default="")

@@ -11,12 +11,13 @@ from alerts.intake import post_entries
 from alerts.models import Alert
 from alerts.records import correct_reading
 from alerts.working import add_note
-from core.models import AuditRecord, Token, User
+from core.models import AuditRecord, User
 from core.rights import OPERATOR
 from evaluation.actions import create_study
 from patients.files.options import Options
 from patients.files.settings import Settings
 from patients.importing import import_files
+from patients.members import enrol_user
 from patients.models import Cohort, Import, Reading
 from patients.uploads import start_upload
 from tests.alerts.sites import lines
@@ -37,19 +38,22 @@ def make_every_kind():
     cohort.members.add(admin)
     add_target(by=admin, cohort=cohort, address="ward@example.org")
     sent = lines("P00", temperature=38.1 + 0.2, wellbeing=5, pain="much", note=NOTE)
-    post_entries(by=reviewer, cohort=cohort, lines=sent)
+    post_entries(by=OPERATOR, cohort=cohort, lines=sent)
     add_note(by=reviewer, alert=Alert.objects.get(), note=NOTE)
-    correct_reading(by=reviewer, reading=Reading.objects.first(), reason=NOTE)
+    correct_reading(by=OPERATOR, reading=Reading.objects.first(), reason=NOTE)
     start_upload(by=admin, name="ward", files=ward_files(), settings=Settings(), options=Options())
     cohort.patients.create(pk=ERASED_ID, code="erased", source=Import.objects.get()).delete()
-    token = Token.issue(reviewer)
+    tokens = {
+        role: enrol_user(by=OPERATOR, name=role, role=role, cohorts=[cohort], token=True).token
+        for role in ("device", "scientist")
+    }
     # The other tables get a made-up row, and so do those of models that are added later.
     known = {"cohort": cohort, "version": rule_set.latest()}
     for model in apps.get_models(include_auto_created=True):
         if not model._base_manager.exists():
             given = {f.name: known[f.name] for f in model._meta.fields if f.name in known}
             baker.make(model, **given)
-    print(json.dumps({"token": token, "rule_set": rule_set.pk}))
+    print(json.dumps(tokens | {"rule_set": rule_set.pk}))
 
 
 def describe():

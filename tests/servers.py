@@ -126,6 +126,12 @@ def postgres_folder(user, password=None):
 
 @pytest.fixture(scope="session")
 def postgres():
+    with postgres_server() as address:
+        yield address
+
+
+@contextmanager
+def postgres_server():
     """The address of a server of our own, without a database's name."""
     with postgres_folder("ews") as folder:
         port, log = free_port(), folder / "log"
@@ -145,9 +151,15 @@ def new_database(postgres, name=None):
 
 @pytest.fixture
 def redis(tmp_path):
+    with redis_server(tmp_path) as address:
+        yield address
+
+
+@contextmanager
+def redis_server(folder):
     if not shutil.which("redis-server"):
         pytest.skip("Redis is not installed")
-    port, log = free_port(), tmp_path / "redis.log"
+    port, log = free_port(), folder / "redis.log"
     with running(["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""], log):
         wait_for(lambda: "Ready to accept" in log.read_text())
         yield f"redis://127.0.0.1:{port}"

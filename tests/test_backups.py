@@ -24,7 +24,7 @@ def call(site, function):
     return json.loads(site.run("shell", "--no-imports", "--command", code).stdout)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def original(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("original"), EWS_EMAIL_URL="dummymail://") as site:
         site.run("migrate", "--skip-checks")
@@ -67,10 +67,10 @@ def test_every_record_survives_a_move_to_postgresql_and_a_restore(original, post
         back.run("restore", tmp_path / "backup")
         assert call(back, "describe") == original.contents
 
-        token, figures = original.made["token"], []
+        device, token, figures = original.made["device"], original.made["scientist"], []
         for site in (moved, back):
             site.serve()
-            answer = site.call(token, "cohorts/ward/entries/", lines("new", temperature=39))[1]
+            answer = site.call(device, "cohorts/ward/entries/", lines("new", temperature=39))[1]
             assert answer["consequence"] == "call"
             newest = site.call(token, "patients/?cohort=ward")[1]["results"]
             assert max(each["id"] for each in newest) > ERASED_ID

@@ -13,7 +13,8 @@ from tests.servers import wait_for
 # Whoever comes to store an import's events never gets further.
 ENDLESS = """
 CREATE TRIGGER endless BEFORE INSERT ON patients_event BEGIN
-  SELECT count(*) FROM patients_reading a, patients_reading b, patients_reading c, patients_reading d
+  SELECT count(*)
+  FROM patients_reading a, patients_reading b, patients_reading c, patients_reading d
   WHERE a.id + b.id + c.id + d.id < 0;
 END"""
 
