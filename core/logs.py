@@ -56,7 +56,8 @@ def log_everything() -> None:
     logging.captureWarnings(True)
     logging.lastResort = logging.root.handlers[0]
     sys.excepthook = lambda kind, error, trace: uncaught(error)
-    sys.unraisablehook = threading.excepthook = lambda raised: uncaught(raised.exc_value)
+    sys.unraisablehook = lambda raised: uncaught(raised.exc_value)
+    threading.excepthook = lambda raised: uncaught(raised.exc_value)
 
 
 def _message(record: logging.LogRecord) -> str:

@@ -106,6 +106,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = (
     if REDIS_URL
     else {"polling_interval": 0.05}
 )
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 # Otherwise a busy worker takes the next job too, while another stands idle.
 CELERY_TASK_ACKS_LATE = bool(REDIS_URL)

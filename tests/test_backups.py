@@ -48,6 +48,7 @@ def test_every_record_survives_a_move_to_postgresql_and_a_restore(original, post
         Site(tmp_path, DATABASE_URL=new_database(postgres)) as moved,
         Site(tmp_path, EWS_DATA_DIR=str(tmp_path / "back")) as back,
     ):
+        moved.run("migrate", "--skip-checks")  # As if the stack had been started once.
         writing = [*original.command, "backup", "-"]
         with subprocess.Popen(writing, env=original.environment, stdout=subprocess.PIPE) as pipe:
             reading = [*moved.command, "restore", "-"]

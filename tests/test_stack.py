@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -118,6 +119,15 @@ def test_only_the_web_is_reachable_and_nothing_runs_as_root():
     [built] = re.findall(r"^USER (\w+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
     users = {built if "build" in each else each["user"] for each in services.values()}
     assert users == {"10001", "postgres", "redis"}
+
+
+def test_the_image_is_given_what_the_wheel_needs_and_nothing_else():
+    rules = (ROOT / ".dockerignore").read_text().splitlines()
+    build = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+    needed = build["targets"]["wheel"]["only-include"]
+    assert "*" in rules
+    given = {rule[1:] for rule in rules if rule.startswith("!")}
+    assert given == {*needed, "README.md", "pyproject.toml", "requirements.txt"}
 
 
 @pytest.mark.parametrize("key", ["", "secret"])
@@ -242,12 +252,13 @@ def test_without_redis_alerts_go_on_and_jobs_wait_and_say_so(stack):
     assert "The job queue cannot be reached" in page(stack, f"/jobs/{job}/").text
     assert_alerts_work(stack, "P02")
     assert stack.webs[0].is_healthy()
+    [late] = stack.containers["analyses"]
+    late.stop()
+    mark = f'"process": {late.start().process.pid}, "message": "consumer: Cannot connect'
+    wait_for(lambda: mark in late.log.read_text())
 
-    def banner():
-        a_minute_passes(stack)
-        return wait_for(lambda: len(found := troubles(stack)) <= 1 and [found], pause=0.2)[0]
-
-    assert "(Redis) cannot be reached" in wait_for(banner)[0]
+    a_minute_passes(stack)
+    wait_for(lambda: "(Redis) cannot be reached" in " ".join(troubles(stack)))
     assert "(Redis) cannot be reached" in page(stack, "/alerts/").text
     stack.redis.start()
     assert ending(stack, job)["status"] == "done"
