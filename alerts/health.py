@@ -54,8 +54,10 @@ def troubles(user: User) -> list[str]:
     if Loop.BEAT not in alive:  # Then nobody looks at the queue, and it may well be there.
         alive.add(Loop.QUEUE)
     found = [message for loop, message in STALLED.items() if loop not in alive]
-    if idle := [queue for queue in QUEUES if queue not in alive]:
-        found.append(f"No worker is running for {' or '.join(idle)}, so these wait. Alerts do not.")
+    idle = [queue for queue in QUEUES if queue not in alive]
+    if idle and Loop.QUEUE in alive:
+        kinds = " or ".join(idle) if len(idle) < len(QUEUES) else "any jobs"
+        found.append(f"No worker is running for {kinds}, so these wait. Alerts do not.")
     stuck = Notification.objects.filter(
         send_at__isnull=False, at__lt=now - UNDELIVERED_AFTER, target__cohort__members=user
     )
