@@ -1,11 +1,16 @@
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from core import jobs
 from core.errors import Refusal
 from core.models import Job
+from evaluation.assessment.jobs import select_groups
+from ews_project.celery import app
+from patients.tasks import read_upload
+from rules.tasks import learn_rules
 
 
 @pytest.fixture
@@ -76,3 +81,25 @@ def test_a_job_that_keeps_killing_its_worker_stops(job):
     fall_silent()
     jobs.resend_lost_jobs()
     assert "given up after 3 tries" in Job.objects.get(status="failed").message
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_job_is_tried_again_when_the_database_fails_but_not_for_ever(job):
+    def work(job, progress):
+        raise OperationalError("disk full")
+
+    statuses = []
+    for _ in range(3):
+        jobs.run(job.pk, work)
+        job.refresh_from_db()
+        statuses.append(job.status)
+    assert statuses == ["queued", "queued", "failed"]
+    assert job.message.startswith("The database failed")
+
+
+@pytest.mark.parametrize(
+    ("task", "queue"),
+    [(read_upload, "imports"), (learn_rules, "learning"), (select_groups, "analyses")],
+)
+def test_each_kind_of_job_has_its_own_queue(task, queue):
+    assert app.amqp.router.route({}, task.name)["queue"].name == queue
