@@ -10,8 +10,9 @@ from django.utils import timezone
 from alerts.models import AskedTest
 from alerts.releases import released_versions
 from core.formats import counted
-from core.models import User, audit
+from core.models import User
 from core.rights import Right, require
+from core.trail import audit_view
 from patients.data import VariableInfo, name_key
 from patients.loading import load_diaries
 from patients.models import Cohort
@@ -22,8 +23,8 @@ from patients.questionnaires.profiles import Fit
 from patients.questionnaires.scoring import Memory, Scores, best
 from patients.questionnaires.set_up import SetUp
 from rules.language.parser import parse_rule
+from rules.language.variables import variables_read
 from rules.models import State
-from rules.released import meaning
 
 
 class Reason(StrEnum):
@@ -108,7 +109,7 @@ def read_next_questions(*, by: User, cohort: Cohort, code: str) -> NextQuestions
     if not may_read:
         return _without_health_data(found)
     if patient := cohort.patients.filter(code=code).first():
-        audit(by, "viewed", patient, cohort.pk)
+        audit_view(by, patient)
     return found
 
 
@@ -147,8 +148,8 @@ def needs_of_rules(cohort: Cohort, variables: Mapping[str, VariableInfo]) -> dic
     rules = [rule for version in versions for rule in version.active]
     live = (version for version in versions if version.rule_set.state == State.LIVE)
     nets = [rule for version in live for rule in version.active if rule.safety_net]
-    return dict.fromkeys(meaning(rules, variables), Reason.RULE) | dict.fromkeys(
-        meaning(nets, variables), Reason.SAFETY_NET
+    return dict.fromkeys(sorted(variables_read(rules, variables)), Reason.RULE) | dict.fromkeys(
+        sorted(variables_read(nets, variables)), Reason.SAFETY_NET
     )
 
 

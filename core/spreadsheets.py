@@ -2,13 +2,15 @@
 
 import csv
 from collections.abc import Iterable
+from types import SimpleNamespace
 from typing import TextIO
 
 FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_csv(file: TextIO, headings: list[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = csv.writer(file, lineterminator="\n")
+    # Before Python 3.13, a cell with a lone \r is quoted only if lines end in \r\n.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(f"{line[:-2]}\n")))
     writer.writerow(map(as_text, headings))
     writer.writerows(map(as_text, row) for row in rows)
 

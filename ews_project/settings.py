@@ -91,7 +91,7 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 120,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-64000",
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA cache_size=-64000; PRAGMA secure_delete=1",
     }
 else:
     # A server that has vanished must become an error, not a page that hangs.

@@ -13,6 +13,7 @@ application = get_wsgi_application()
 from alerts.health import Loop  # noqa: E402
 from alerts.loops import show_pulse, start_escalating, start_notifying  # noqa: E402
 from core.jobs import QUEUES  # noqa: E402
+from evaluation.frozen import start_dropping_outdated  # noqa: E402
 from ews_project.services import start_chores  # noqa: E402
 
 if not settings.REDIS_URL:
@@ -22,5 +23,6 @@ if not settings.REDIS_URL:
 # Beside `ews beat` and `ews notifier`, so that no alert hangs on a single process.
 start_escalating()
 start_notifying()
+start_dropping_outdated()
 # A full collection would walk every loaded module, and stall the entry that it falls into.
 gc.freeze()

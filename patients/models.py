@@ -28,6 +28,9 @@ NAME_PATTERN = r"\w[\w. -]*"
 variables_changing = Signal()
 # Sent with `source`, an `Import` whose records are stored, before its transaction ends.
 files_imported = Signal()
+# Sent with `cohort`. Each answer lists readings, as `SAME_LINE` and `repeat`, that a higher app has
+# taken out, and that no file may bring back.
+listing_withdrawn = Signal()
 
 
 def validate_time_zone(name: str) -> None:
@@ -270,6 +273,9 @@ class Details(models.Model):
     source = models.ForeignKey(Import, models.CASCADE, related_name="+")
     followup_end = models.DateTimeField(null=True)
     attributes = models.JSONField(help_text="Values by variable id.")
+
+    class Meta:
+        verbose_name_plural = "details"
 
     def __str__(self) -> str:
         return f"Details {self.pk}"

@@ -1,7 +1,7 @@
 import argparse
 from typing import Any
 
-from celery.signals import setup_logging, worker_ready
+from celery.signals import setup_logging, worker_process_init, worker_ready
 from django.conf import settings
 from django.db import connections
 
@@ -10,6 +10,7 @@ from alerts.loops import show_pulse
 from core.commands import Command as BaseCommand
 from core.errors import Refusal
 from core.jobs import QUEUES
+from evaluation.frozen import start_dropping_outdated
 from ews_project.celery import app
 from ews_project.services import become_service
 
@@ -35,6 +36,7 @@ class Command(BaseCommand):
 
         become_service()
         connections.close_all()
+        worker_process_init.connect(start_dropping_outdated)
         worker_ready.connect(show_pulses, weak=False)
         # With any receiver, Celery leaves our logging as it is.
         setup_logging.connect(lambda **signal: None, weak=False)
