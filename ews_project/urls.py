@@ -43,6 +43,7 @@ api.register("patients", PatientPrivacy, "api-patient-privacy")
 api.register("cohorts", CohortPrivacy, "api-cohort-privacy")
 api.register("targets", Targets, "api-target")
 
+handler500 = "core.serving.server_error"
 urlpatterns = [
     path("", include("patients.urls")),
     path("", include("evaluation.urls")),
