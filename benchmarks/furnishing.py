@@ -82,7 +82,7 @@ class Writer:
         ]
 
     def file(self, patient: str) -> tuple[str, bytes]:
-        line = f"{patient},2024-03-01,{self.names[0]},{self.ranges[self.names[0]][0]}"
+        line = f"{patient},2024-03-01T12:00,{self.names[0]},{self.ranges[self.names[0]][0]}"
         return "diary.csv", f"patient,time,variable,value\n{line}\n".encode()
 
     def _high(self, name: str) -> float:

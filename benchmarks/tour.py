@@ -87,7 +87,10 @@ class Tour:
         chosen = [part for part in PARTS if self.wanted(part)]
         self.wanted = bool if chosen else self.wanted
         for part in chosen or ["reading"]:
-            getattr(self, part)()
+            try:
+                getattr(self, part)()
+            except Exception as error:  # The other parts' times are still worth having.
+                self.timings.failed[part] = repr(error)
 
     def caller(self, name: str, role: str = "reviewer") -> Caller:
         return Caller(self.site.url, *credentials(member(self.cohort, name, role)))
@@ -317,6 +320,7 @@ class Tour:
                 ["export_study", self.study.pk, folder / "study.parquet"],
                 ["score", name, folder / "rules.txt", *question[1:]],
                 ["learn", *question],
+                ["backup", folder / "backup"],
             ]
         if 100 < self.cohort.patients.count() < 1000:
             commands += [["compare", *question, "--model=logistic"], ["select_groups", *question]]
