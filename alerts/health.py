@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from alerts.models import Notification, Pulse, UnreadLine
 from alerts.silence import LISTED_FOR
+from core.accounts import tokens
 from core.formats import counted
 from core.models import User
 
@@ -57,4 +58,4 @@ def troubles(user: User) -> list[str]:
             f"{counted(count, 'line')} came with no patient id, unseen by any rule. "
             "Look under Alerts, Not reporting."
         )
-    return found
+    return found + list(map(tokens.warning_of, tokens.running_out(user, tokens.EVERYONE_WARNED)))

@@ -2,23 +2,33 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.contrib.auth.models import Group
 from django.db.models import Model, Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django_otp.plugins.otp_static.admin import StaticDevice
+from django_otp.plugins.otp_totp.admin import TOTPDevice
 
+from core.accounts import throttling, tokens, two_factor
+from core.accounts.managing import managed_by
+from core.forms import posted
 from core.jobs import cancel_job
 from core.models import AuditRecord, Job, Token, User, audit
 
 admin.site.site_header = admin.site.site_title = "Early warning console"
 admin.site.index_title = "Users, cohorts and records"
-admin.site.unregister(Group)
+# The last two would show an admin everyone's second factor.
+admin.site.unregister([Group, StaticDevice, TOTPDevice])
 COHORT_FILTER = ("cohort", admin.RelatedOnlyFieldListFilter)
 
 
 class Console(admin.ModelAdmin):  # type: ignore[type-arg]
     """Writes to the audit trail. Adding and deleting are off until a subclass allows them."""
+
+    view_on_site = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return self.model.objects.visible_to(request.user)  # type: ignore[no-any-return]
@@ -46,15 +56,9 @@ class ReadOnly(Console):
         return False
 
 
-def managed_by(manager: Any) -> QuerySet[User]:
-    """Users with no cohort beyond the manager's: resetting another's password would open theirs."""
-    memberships = User.cohorts.through.objects.exclude(cohort__members=manager)
-    return User.objects.exclude(pk__in=memberships.values("user"))
-
-
 @admin.register(User)
 class UserAdmin(Console, DjangoUserAdmin):  # type: ignore[type-arg]
-    list_display = ["username", "role", "member_of", "is_active", "last_login"]
+    list_display = ["username", "role", "member_of", "is_active", "two_factor", "last_login"]
     list_filter = ["role", "is_active"]
     search_fields = ["username", "email"]
     filter_horizontal = []
@@ -62,7 +66,7 @@ class UserAdmin(Console, DjangoUserAdmin):  # type: ignore[type-arg]
     add_fieldsets = [
         (None, {"fields": ["username", "role", "usable_password", "password1", "password2"]})
     ]
-    actions = ["issue_token"]
+    actions = ["unlock", "reset_two_factor"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return managed_by(request.user).prefetch_related("cohorts")
@@ -73,27 +77,65 @@ class UserAdmin(Console, DjangoUserAdmin):  # type: ignore[type-arg]
     def member_of(self, user: User) -> str:
         return ", ".join(map(str, user.cohorts.all()))
 
-    @admin.action(description="Issue an API token")
-    def issue_token(self, request: Any, users: QuerySet[User]) -> None:
+    @admin.display(boolean=True, description="Two-factor", ordering="two_factor_since")
+    def two_factor(self, user: User) -> bool:
+        return bool(user.two_factor_since)
+
+    @admin.action(description="Unlock after failed sign-ins")
+    def unlock(self, request: Any, users: QuerySet[User]) -> None:
         for user in users:
-            messages.success(request, f"Token for {user}, shown only now: {Token.issue(user)}")
-            audit(request.user, "issued a token to", user, None)
+            throttling.unlock(by=request.user, user=user)
+            messages.success(request, f"{user} can sign in.")
+
+    @admin.action(description="Remove the second factor, after a lost phone")
+    def reset_two_factor(self, request: Any, users: QuerySet[User]) -> None:
+        for user in users:
+            if user == request.user:
+                messages.error(request, "Change your own second factor on your account page.")
+            else:
+                two_factor.turn_off(by=request.user, user=user)
+                messages.success(request, f"{user} has no second factor now.")
+
+
+class TokenForm(forms.Form):
+    user = forms.ModelChoiceField(User.objects.none())
+    days = forms.IntegerField(
+        label="Days until it expires",
+        required=False,
+        min_value=1,
+        max_value=tokens.MOST_DAYS,
+        help_text=f"Empty: {Token.DEVICE_DAYS} for a device, otherwise {Token.PERSONAL_DAYS}.",
+    )
 
 
 @admin.register(Token)
 class TokenAdmin(ReadOnly):
-    list_display = ["__str__", "created_at"]
+    list_display = ["__str__", "user__role", "created_at", "used_at", "expires_at", "is_valid"]
+    search_fields = ["user__username"]
+    actions = ["revoke"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Token]:
         return Token.objects.filter(user__in=managed_by(request.user)).select_related("user")
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+    def has_add_permission(self, request: HttpRequest) -> bool:
         return True
 
-    def log_deletions(self, request: Any, queryset: Any) -> Any:
-        for token in queryset:
-            audit(request.user, "revoked a token of", token.user, None)
-        return super().log_deletions(request, queryset)
+    def add_view(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
+        """Shows the secret in its answer: a message would put it in the database."""
+        form: Any = TokenForm(**posted(request))
+        form.fields["user"].queryset = managed_by(request.user).filter(is_active=True)
+        secret = form.is_valid() and tokens.issue_token(by=request.user, **form.cleaned_data)
+        return render(request, "core/new_token.html", {"form": form, "secret": secret})
+
+    @admin.display(boolean=True, description="Valid")
+    def is_valid(self, token: Token) -> bool:
+        return token.user.is_active and not token.has_expired
+
+    @admin.action(description="Revoke the selected tokens")
+    def revoke(self, request: Any, chosen: QuerySet[Token]) -> None:
+        for token in chosen:
+            messages.success(request, f"{token} is revoked.")
+            tokens.revoke_token(by=request.user, token=token)
 
 
 @admin.register(Job)

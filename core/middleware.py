@@ -1,15 +1,38 @@
 from typing import Any
 
+from django.conf import settings
+from django.contrib.auth import logout
 from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 
+from core.accounts import idling
 from core.errors import Refusal
+
+BEFORE_TWO_FACTOR = {"login", "logout", "session", "two-factor"}
 
 
 class SignInRequired(LoginRequiredMiddleware):
     """Also keeps patients' pages out of the cache of a shared ward computer."""
+
+    def process_view(self, request: Any, view_func: Any, *arguments: Any) -> Any:
+        """Pages, the console and the API all take a session's user from here."""
+        if request.user.is_authenticated and not idling.seconds_left(request):
+            logout(request)
+        if request.user.is_authenticated:
+            if not idling.is_poll(request):
+                idling.note_activity(request)
+            if (
+                settings.REQUIRE_TWO_FACTOR
+                and not request.user.two_factor_since
+                and request.resolver_match.view_name not in BEFORE_TWO_FACTOR
+            ):
+                if getattr(view_func, "login_required", True) and not idling.is_poll(request):
+                    return redirect("two-factor")
+                request.user = AnonymousUser()
+        return super().process_view(request, view_func, *arguments)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:
         # htmx would follow a redirect and put the sign-in page where the unsaved edit is.

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from datetime import timedelta
 from typing import Any, ClassVar, Self, TypeVar
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -9,11 +10,14 @@ from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import get_random_string, salted_hmac
 
 from core.errors import Refusal
 from core.rights import OPERATOR, RIGHTS, Actor, Right, Role, require
 
 M = TypeVar("M", bound="InCohort")
+# No look-alikes such as l and 1.
+PASSWORD_SIGNS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
 def validate(instance: models.Model) -> None:
@@ -56,6 +60,7 @@ class User(AbstractBaseUser):
     email = models.EmailField(blank=True)
     role = models.CharField(max_length=20, choices=Role)
     is_active = models.BooleanField("active", default=True)
+    two_factor_since = models.DateTimeField(null=True, blank=True, editable=False)
 
     objects: ClassVar[BaseUserManager[Self]] = BaseUserManager()
     USERNAME_FIELD = "username"
@@ -80,24 +85,44 @@ class User(AbstractBaseUser):
 
     has_module_perms = has_perm
 
+    def invent_password(self) -> str:
+        self.set_password(password := get_random_string(16, PASSWORD_SIGNS))
+        return password
+
+    def get_session_auth_hash(self) -> str:
+        """Sessions end with a change of the password, and also of the second factor."""
+        factors = f"{self.password} {self.two_factor_since}"
+        return salted_hmac("session", factors, algorithm="sha256").hexdigest()
+
 
 class Token(models.Model):
     """An API token. Only its hash is kept."""
 
+    DEVICE_DAYS, PERSONAL_DAYS = 365, 90
+
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField("last used", null=True, help_text="To within ten minutes.")
 
     class Meta:
+        ordering = ["expires_at", "pk"]
         verbose_name = "API token"
 
     def __str__(self) -> str:
         return f"Token {self.pk} of {self.user}"
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at <= timezone.now()
+
     @classmethod
-    def issue(cls, user: User) -> str:
+    def issue(cls, user: User, days: int | None = None) -> str:
         secret = f"ews_{secrets.token_hex(24)}"
-        cls.objects.create(user=user, digest=cls.digest_of(secret))
+        days = days or (cls.DEVICE_DAYS if user.role == Role.DEVICE else cls.PERSONAL_DAYS)
+        expires_at = timezone.now() + timedelta(days=days)
+        cls.objects.create(user=user, digest=cls.digest_of(secret), expires_at=expires_at)
         return secret
 
     @staticmethod

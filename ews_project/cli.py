@@ -11,6 +11,7 @@ usage: ews COMMAND [options]
   serve           serve the pages and the API
   worker          run jobs (with REDIS_URL)
   add_user        make a user, or give one a role, a cohort or an API token
+  reset_user      unlock a user, or reset their password or second factor
   import_cohort   import diary files
   undo_import     take an import back
   export_cohort   write a cohort as files

@@ -1,6 +1,7 @@
 """Everything a site may change is an environment variable; docs/operations.md lists them."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +36,19 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.forms",
+    "axes",
+    "csp",
     "django_htmx",
+    "django_otp",
+    "django_otp.plugins.otp_static",
+    "django_otp.plugins.otp_totp",
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "csp.middleware.CSPMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -50,6 +57,7 @@ MIDDLEWARE = [
     "core.middleware.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "ews_project.urls"
 WSGI_APPLICATION = "ews_project.wsgi.application"
@@ -112,6 +120,43 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "core.accounts.signing_in.Backend",
+]
+IDLE_SECONDS = 60 * env.float("EWS_IDLE_MINUTES", default=30)
+if not 0 < IDLE_SECONDS <= 24 * 3600:
+    raise SystemExit("EWS_IDLE_MINUTES must be more than 0, and at most 1440.")
+SESSION_EXPIRE_AT_BROWSER_CLOSE = True
+REQUIRE_TWO_FACTOR = env.bool("EWS_REQUIRE_TWO_FACTOR", default=False)
+OTP_TOTP_ISSUER = "Early warning"
+# Wrong codes count as failed sign-ins. django-otp's own delay would double without end.
+OTP_TOTP_THROTTLE_FACTOR = OTP_STATIC_THROTTLE_FACTOR = 0
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=5)
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_PARAMETERS = ["username"]
+SILENCED_SYSTEM_CHECKS = ["axes.W006"]  # It asks for a count by address, which a ward shares.
+AXES_USERNAME_CALLABLE = "core.accounts.throttling.counter_of"
+AXES_LOCKOUT_CALLABLE = "core.accounts.pages.locked_out"
+AXES_SENSITIVE_PARAMETERS = [
+    "username",
+    "ip_address",
+    "code",
+    "new_code",
+    "new_password1",
+    "new_password2",
+]
+AXES_DISABLE_ACCESS_LOG = True  # The audit trail has it.
+AXES_ENABLE_ADMIN = False
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        **{name: ["'none'"] for name in ("default-src", "base-uri", "frame-ancestors")},
+        **{name: ["'self'"] for name in ("script-src", "style-src", "connect-src", "form-action")},
+        "img-src": ["'self'", "data:"],
+    }
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -133,9 +178,6 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
         "AlertState": "alerts.models.Alert.State",
         "AlertOutcome": "alerts.models.Outcome",

@@ -1,15 +1,14 @@
 from django.contrib import admin
-from django.contrib.auth import views as auth
-from django.contrib.auth.decorators import login_required
 from django.urls import include, path, re_path
-from django.views.generic import RedirectView
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from django.views.generic import RedirectView, TemplateView
+from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import SimpleRouter
 
 from alerts.api.alerts import Alerts
 from alerts.api.cohorts import LiveCohorts, ReleasedRuleSets, Targets
 from alerts.api.questions import CohortQuestions, Questionnaires
 from alerts.api.records import PatientRecords
+from core.api.account import Tokens
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
 from evaluation.api import Studies
@@ -39,23 +38,20 @@ api.register("alerts", Alerts, "api-alert")
 api.register("cohorts", CohortQuestions, "api-questions")
 api.register("questionnaires", Questionnaires, "api-questionnaire")
 api.register("targets", Targets, "api-target")
+api.register("tokens", Tokens, "api-token")
 
 urlpatterns = [
     path("", include("patients.urls")),
     path("", include("evaluation.urls")),
     path("", include("rules.urls")),
     path("", include("alerts.urls")),
-    path("sign-in/", auth.LoginView.as_view(template_name="core/sign_in.html"), name="login"),
-    path("sign-out/", auth.LogoutView.as_view(), name="logout"),
-    path(
-        "password/",
-        auth.PasswordChangeView.as_view(template_name="core/password.html", success_url="/"),
-        name="password_change",
-    ),
-    path("admin/login/", RedirectView.as_view(pattern_name="home")),
+    path("", include("core.urls")),
+    # The console's own would ask for no code, and tell the address of any cohort's records.
+    re_path("^admin/(?:login|r)/", RedirectView.as_view(url="/")),
+    path("admin/password_change/", RedirectView.as_view(pattern_name="password")),
     path("admin/", admin.site.urls),
     path("api/v1/", include(api.urls)),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/v1/docs/", login_required(SpectacularSwaggerSplitView.as_view()), name="api-docs"),
+    path("api/v1/docs/", TemplateView.as_view(template_name="core/api.html"), name="api-docs"),
     re_path("^api/", no_such_call),
 ]

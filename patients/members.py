@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.utils.crypto import get_random_string
 
+from core.accounts.tokens import issue_token, revoke_token
+from core.accounts.two_factor import turn_off
 from core.errors import Refusal, nearest
-from core.models import Token, User, audit, validate
+from core.models import User, audit, validate
 from core.rights import Actor, Right, Role, require
 from patients.models import Cohort
-
-# No look-alikes such as l and 1.
-PASSWORD_SIGNS = "abcdefghjkmnpqrstuvwxyz23456789"
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,7 @@ def enrol_user(
     role: str,
     cohorts: Sequence[Cohort] = (),
     token: bool = False,
+    token_days: int | None = None,
     renew: bool = False,
 ) -> Access:
     """Make the user or change their role, and add cohorts. `renew` ends their old secrets."""
@@ -60,14 +59,16 @@ def enrol_user(
     if role == Role.DEVICE:
         user.set_unusable_password()
     elif renew or not user.pk or not user.has_usable_password():
-        user.set_password(password := get_random_string(16, PASSWORD_SIGNS))
+        password = user.invent_password()
     validate(user)
     user.save()
-    audit(by, "gave a role to", user, None, role=role, token=token)
+    audit(by, "gave a role to", user, None, role=role)
     for cohort in cohorts:
         require(by, Right.MANAGE, cohort.pk)
         cohort.members.add(user)
         audit(by, "added the member", user, cohort.pk)
     if renew:
-        user.tokens.all().delete()
-    return Access(password, Token.issue(user) if token else None)
+        for old in user.tokens.all():
+            revoke_token(by=by, token=old)
+        turn_off(by=by, user=user)
+    return Access(password, issue_token(by=by, user=user, days=token_days) if token else None)

@@ -9,12 +9,13 @@ function complain(text) {
 // The header's own polling takes back only its own complaint.
 let stepFailed = false;
 
-document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful } }) => {
-  if (elt.id !== "pulse") stepFailed = !successful;
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful, requestConfig } }) => {
+  const isPoll = requestConfig.verb === "get";
+  if (elt.id !== "pulse") stepFailed = !successful && !(isPoll && xhr.status === 401);
   if (successful) {
     if (!stepFailed) trouble.hidden = true;
   } else if (xhr.status === 401) {
-    complain("You have been signed out. Sign in again in another tab, then repeat your last step here.");
+    if (!isPoll) complain("You were signed out, so your last step was not done. Repeat it.");
   } else if (xhr.status) {
     const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
     complain(`That step failed. ${page.getElementById("reason")?.textContent ?? ""}`);
@@ -27,9 +28,11 @@ for (const failure of ["htmx:sendError", "htmx:timeout"]) {
   });
 }
 
-// Signing in again changes the token, and an open editor must still be able to save.
+// Signing in again changes the token, and an open editor or form must still be able to save.
+const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1];
+
 document.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.headers["X-CSRFToken"] = document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1];
+  detail.headers["X-CSRFToken"] = csrfToken();
   delete detail.parameters.csrfmiddlewaretoken;
 });
 
@@ -38,6 +41,7 @@ document.addEventListener("submit", (event) => {
   const { target: form, submitter } = event;
   if (event.defaultPrevented || form.method !== "post") return;
   if (form.ariaBusy) return event.preventDefault();
+  if (form.csrfmiddlewaretoken && csrfToken()) form.csrfmiddlewaretoken.value = csrfToken();
   const label = submitter?.textContent;
   const release = () => {
     form.ariaBusy = null;

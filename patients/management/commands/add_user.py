@@ -2,6 +2,8 @@ import argparse
 from typing import Any
 
 from core.commands import Command as BaseCommand
+from core.formats import moment
+from core.models import Token
 from core.rights import OPERATOR, Role
 from patients.members import cohort_named, enrol_user
 
@@ -14,16 +16,38 @@ class Command(BaseCommand):
         parser.add_argument("--role", required=True, choices=Role.values)
         parser.add_argument("--cohort", action="append", default=[], help="can be repeated")
         parser.add_argument("--token", action="store_true", help="print an API token, last")
+        parser.add_argument(
+            "--token-days",
+            type=int,
+            metavar="N",
+            help=f"default: {Token.DEVICE_DAYS} for a device, otherwise {Token.PERSONAL_DAYS}",
+        )
 
     def handle(
-        self, *args: Any, name: str, role: str, cohort: list[str], token: bool, **options: Any
+        self,
+        *args: Any,
+        name: str,
+        role: str,
+        cohort: list[str],
+        token: bool,
+        token_days: int | None,
+        **options: Any,
     ) -> None:
         cohorts = [cohort_named(each) for each in cohort]
-        access = enrol_user(by=OPERATOR, name=name, role=role, cohorts=cohorts, token=token)
+        access = enrol_user(
+            by=OPERATOR,
+            name=name,
+            role=role,
+            cohorts=cohorts,
+            token=token or token_days is not None,
+            token_days=token_days,
+        )
         self.stdout.write(
             f"{name} has the role {role}" + (f" in {', '.join(cohort)}." if cohort else ".")
         )
         if access.password:
             self.stdout.write(f"Password: {access.password}")
         if access.token:
+            expires_at = Token.objects.get(digest=Token.digest_of(access.token)).expires_at
+            self.stdout.write(f"API token, valid until {moment(expires_at, 'UTC')}:")
             self.stdout.write(access.token)
