@@ -27,7 +27,8 @@ def judge_import(source: Import, **kwargs: Any) -> None:
     _keep_corrections(source)
     watch = Watch(Cause(source.by, cohort, Policy.of(cohort), timezone.now(), source))
     recent = Reading.objects.filter(patient=OuterRef("pk"), step__gte=watch.oldest)
-    reporting = cohort.patients.filter(Exists(recent))
+    # As a subquery, PostgreSQL may run it for each reading: its statistics lack the new patients.
+    reporting = list(cohort.patients.filter(Exists(recent)).values_list("pk", flat=True))
     brought = {"source": source, "patient__in": reporting}
     changed = dict(
         Reading.objects.filter(**brought).values_list("patient").annotate(Min("step")).order_by()
@@ -36,7 +37,7 @@ def judge_import(source: Import, **kwargs: Any) -> None:
         patients = model.objects.filter(**brought).values_list("patient", flat=True)
         changed |= dict.fromkeys(patients, watch.oldest)
     if source.context_values.exists():
-        changed |= dict.fromkeys(reporting.values_list("pk", flat=True), watch.oldest)
+        changed |= dict.fromkeys(reporting, watch.oldest)
     lock_patients(changed)
     remaining = iter(changed.items())
     while some := dict(islice(remaining, PATIENTS_AT_ONCE)):
