@@ -6,14 +6,15 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.contrib.auth.models import Group
-from django.db.models import Model, Q, QuerySet
+from django.db.models import CharField, Model, Q, QuerySet, Value
+from django.db.models.functions import Cast, Concat
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django_otp.plugins.otp_static.admin import StaticDevice
 from django_otp.plugins.otp_totp.admin import TOTPDevice
 
 from core.accounts import throttling, tokens, two_factor
-from core.accounts.managing import managed_by
+from core.accounts.managing import managed_by, unknown_to
 from core.forms import posted
 from core.jobs import cancel_job
 from core.models import AuditRecord, Job, Token, User, audit
@@ -159,4 +160,7 @@ class AuditAdmin(ReadOnly):
     search_fields = ["by__username", "target"]
 
     def get_queryset(self, request: Any) -> QuerySet[AuditRecord]:
-        return AuditRecord.objects.filter(Q(cohort=None) | Q(cohort__in=request.user.cohorts.all()))
+        others = unknown_to(request.user)
+        named = others.values(name=Concat(Value("user "), Cast("pk", CharField())))
+        of_accounts = Q(cohort=None) & ~Q(by__in=others) & ~Q(target__in=named)
+        return AuditRecord.objects.filter(of_accounts | Q(cohort__in=request.user.cohorts.all()))

@@ -4,13 +4,14 @@ from django.conf import settings
 from django.contrib.auth import logout
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import AnonymousUser
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed
 from django.shortcuts import redirect, render
 from django.utils.cache import add_never_cache_headers
 
 from core.accounts import idling
 from core.errors import Refusal
 
+PAGE_METHODS = ("GET", "HEAD", "POST")
 BEFORE_TWO_FACTOR = {"login", "logout", "session", "two-factor"}
 
 
@@ -19,6 +20,7 @@ class SignInRequired(LoginRequiredMiddleware):
 
     def process_view(self, request: Any, view_func: Any, *arguments: Any) -> Any:
         """Pages, the console and the API all take a session's user from here."""
+        is_page = getattr(view_func, "login_required", True)
         if request.user.is_authenticated and not idling.seconds_left(request):
             logout(request)
         if request.user.is_authenticated:
@@ -29,9 +31,11 @@ class SignInRequired(LoginRequiredMiddleware):
                 and not request.user.two_factor_since
                 and request.resolver_match.view_name not in BEFORE_TWO_FACTOR
             ):
-                if getattr(view_func, "login_required", True) and not idling.is_poll(request):
+                if is_page and not idling.is_poll(request):
                     return redirect("two-factor")
                 request.user = AnonymousUser()
+        if is_page and request.method not in PAGE_METHODS:
+            return HttpResponseNotAllowed(PAGE_METHODS)
         return super().process_view(request, view_func, *arguments)
 
     def handle_no_permission(self, request: HttpRequest, view_func: Any) -> Any:

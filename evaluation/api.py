@@ -94,9 +94,7 @@ class Studies(mixins.ListModelMixin, CohortViewSet):
         study = refresh_study(by=self.user, study=self.get_object())
         return Response(StudyDetailSerializer(study).data, status.HTTP_201_CREATED)
 
-    @extend_schema(
-        request=ExportSerializer, responses={(200, "application/octet-stream"): OpenApiTypes.BINARY}
-    )
+    @extend_schema(request=ExportSerializer, responses={(200, "*/*"): OpenApiTypes.BINARY})
     @action(detail=True, methods=["post"])
     def export(self, request: Request, pk: str) -> FileResponse:
         """The labelled rows of the development patients."""

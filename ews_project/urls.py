@@ -8,6 +8,7 @@ from alerts.api.alerts import Alerts
 from alerts.api.cohorts import LiveCohorts, ReleasedRuleSets, Targets
 from alerts.api.questions import CohortQuestions, Questionnaires
 from alerts.api.records import PatientRecords
+from core.accounts.pages import no_such_page
 from core.api.account import Tokens
 from core.api.errors import no_such_call
 from core.api.jobs import Jobs
@@ -47,7 +48,7 @@ urlpatterns = [
     path("", include("alerts.urls")),
     path("", include("core.urls")),
     # The console's own would ask for no code, and tell the address of any cohort's records.
-    re_path("^admin/(?:login|r)/", RedirectView.as_view(url="/")),
+    re_path("^admin/(?:login|r)/", no_such_page),
     path("admin/password_change/", RedirectView.as_view(pattern_name="password")),
     path("admin/", admin.site.urls),
     path("api/v1/", include(api.urls)),

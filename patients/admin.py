@@ -3,7 +3,9 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
+from core.accounts.managing import unknown_to
 from core.admin import COHORT_FILTER, Console
+from core.models import User
 from patients.models import Cohort, Variable
 
 
@@ -19,6 +21,11 @@ class CohortAdmin(Console):
     def get_readonly_fields(self, request: HttpRequest, obj: Cohort | None = None) -> list[str]:
         """Scripts rest on the name, and stored readings on the clock."""
         return ["name", "step", "time_zone"] if obj and obj.imports.exists() else []
+
+    def formfield_for_manytomany(self, db_field: Any, request: Any, **options: Any) -> Any:
+        """Taking in another admin's user would end that admin's say over the account."""
+        known = User.objects.exclude(pk__in=unknown_to(request.user))
+        return super().formfield_for_manytomany(db_field, request, queryset=known, **options)
 
     def cohort_id_of(self, obj: Any) -> int | None:
         return int(obj.pk)

@@ -11,7 +11,7 @@ from patients.models import Cohort
 from rules.editing import write_rule_set
 from tests.cohorts import ward_files
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.world"]
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
     parser.addoption("--screenshots", metavar="FOLDER", help="save the manual's pictures there")
+    parser.addoption("--examples", type=int, default=6, help="that Schemathesis makes for a call")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -45,6 +45,10 @@ class BundleParser(LinesParser):
 class BundleReceipt(describing(Receipt)):  # type: ignore[misc]
     skipped = DictField(child=IntegerField(), help_text="What is no entry, counted by reason.")
 
+    class Meta:
+        dataclass = Receipt
+        ref_name = "BundleReceipt"
+
 
 class LiveCohorts(CohortViewSet):
     model = Cohort

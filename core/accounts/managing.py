@@ -15,6 +15,11 @@ def managed_by(manager: Any) -> QuerySet[User]:
     return User.objects.exclude(pk__in=memberships.values("user"))
 
 
+def unknown_to(manager: Any) -> QuerySet[User]:
+    """Users who have cohorts, none of which is the manager's."""
+    return User.objects.exclude(cohorts=None).exclude(cohorts__in=manager.cohorts.all())
+
+
 def require_manager(by: Actor, user: User) -> None:
     require(by, Right.MANAGE)
     if by is not OPERATOR and not managed_by(by).filter(pk=user.pk).exists():

@@ -10,7 +10,7 @@ from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import LoginView
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST
@@ -47,6 +47,10 @@ def locked_out(request: HttpRequest, response: Any, credentials: Any) -> HttpRes
 def session(request: HttpRequest) -> JsonResponse:
     """Tells an open page whose session this is now, and for how long."""
     return JsonResponse({"user": request.user.pk, "seconds": idling.seconds_left(request)})
+
+
+def no_such_page(request: SignedInRequest) -> HttpResponse:
+    raise Http404
 
 
 def account(request: SignedInRequest) -> HttpResponse:
