@@ -18,11 +18,13 @@ BEFORE_TWO_FACTOR = {"login", "logout", "session", "two-factor"}
 class SignInRequired(LoginRequiredMiddleware):
     """Also keeps patients' pages out of the cache of a shared ward computer."""
 
+    def process_request(self, request: HttpRequest) -> None:
+        if request.user.is_authenticated and not idling.seconds_left(request):
+            logout(request)
+
     def process_view(self, request: Any, view_func: Any, *arguments: Any) -> Any:
         """Pages, the console and the API all take a session's user from here."""
         is_page = getattr(view_func, "login_required", True)
-        if request.user.is_authenticated and not idling.seconds_left(request):
-            logout(request)
         if request.user.is_authenticated:
             if not idling.is_poll(request):
                 idling.note_activity(request)

@@ -8,10 +8,12 @@
   const WARNING_MS = Math.min(120_000, seconds * 250);
   const REPORT_MS = Math.min(60_000, seconds * 100);
   const RECHECK_MS = 5000;
+  // A report sent beside a form could overwrite the message that the form leaves in the session.
+  const SETTLE_MS = 1500;
   // By the wall clock, since timers stand still while a computer sleeps.
   let endsAt = Date.now() + seconds * 1000;
   let askedAt = Date.now();
-  let wasActive = false;
+  let activeSince = null;
   let isAsking = false;
 
   const end = () => {
@@ -35,8 +37,8 @@
   // Another tab may have kept the session going, ended it, or given it to someone else.
   const ask = async () => {
     if (isAsking) return;
-    const method = wasActive && cover.hidden ? "POST" : "GET";
-    [isAsking, wasActive, askedAt] = [true, false, Date.now()];
+    const method = activeSince && cover.hidden ? "POST" : "GET";
+    [isAsking, activeSince, askedAt] = [true, null, Date.now()];
     try {
       const headers = { "HX-Request": "true", "X-CSRFToken": csrfToken() };
       const now = await (await fetch(url, { method, headers, signal: AbortSignal.timeout(10_000) })).json();
@@ -53,12 +55,13 @@
   setInterval(() => {
     const left = endsAt - Date.now();
     const quiet = Date.now() - askedAt;
+    const wasActive = activeSince && Date.now() - activeSince > SETTLE_MS;
     const isDue = left < WARNING_MS && (wasActive || quiet > RECHECK_MS || (left < 0 && cover.hidden));
     if (isDue || (wasActive && quiet > REPORT_MS)) ask();
   }, 500);
 
   for (const type of ["keydown", "pointerdown", "click", "wheel"]) {
-    addEventListener(type, () => (wasActive = true), { capture: true, passive: true });
+    addEventListener(type, () => (activeSince ??= Date.now()), { capture: true, passive: true });
   }
   addEventListener("focus", ask);
   document.addEventListener("visibilitychange", () => document.hidden || ask());
