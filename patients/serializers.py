@@ -144,7 +144,9 @@ class OptionsSerializer(serializers.Serializer[Any]):
         help_text="By spelling in the files, the variable that it means.",
     )
     mapping = serializers.CharField(
-        required=False, help_text=f"A saved one, or {NO_MAPPING}. By default the newest that fits."
+        required=False,
+        allow_null=True,
+        help_text=f"A saved one, or {NO_MAPPING}. By default the newest that fits.",
     )
 
 
@@ -158,7 +160,10 @@ class FilesSerializer(OptionsSerializer):
 class ConfirmationSerializer(serializers.Serializer[Any]):
     leave_out = serializers.BooleanField(default=False, help_text="Import all but the faults.")
     save_mapping = serializers.CharField(
-        required=False, max_length=80, help_text="Keep the choices under this name."
+        required=False,
+        allow_null=True,
+        max_length=80,
+        help_text="Keep the choices under this name.",
     )
 
 

@@ -5,6 +5,7 @@ It runs in this process with no loop and no worker, so no address that it invent
 
 import re
 import socket
+from collections import Counter
 from urllib.parse import parse_qsl
 
 import pytest
@@ -64,12 +65,13 @@ def listed_call(world, operation):
     raise AssertionError(f"{operation.label} is not in the table")
 
 
-def faults_of(world, operation, examples):
+def faults_of(world, operation, examples, statuses):
     call, ids = listed_call(world, operation)
     headers = {"Authorization": f"Bearer {world.tokens[world.members[min(call.who)]]}"}
     query, faults = dict(parse_qsl(call.url.partition("?")[2])), {}
 
     def check(answer, case):
+        statuses[answer.status_code] += 1
         try:
             case.validate_response(answer, checks=CHECKS)
         except FailureGroup as group:
@@ -85,10 +87,11 @@ def faults_of(world, operation, examples):
     @given(st.one_of([operation.as_strategy(mode) for mode in GenerationMode]), st.data())
     def invent(case, data):
         # Invented ids and rules are nearly always refused at the door, so real ones are mixed in.
-        case.path_parameters = {**(case.path_parameters or {}), **ids}
+        if data.draw(st.integers(0, 9)) < 9:
+            case.path_parameters = {**(case.path_parameters or {}), **ids}
         if isinstance(case.body, dict) and isinstance(call.body, dict):
             for name, value in call.body.items():
-                if name != "files" and data.draw(st.integers(0, 3)) < 3:
+                if data.draw(st.integers(0, 3)) < 3:
                     case.body[name] = value
         if query and data.draw(st.booleans()):
             case.query = {**(case.query or {}), **query}
@@ -110,12 +113,16 @@ def faults_of(world, operation, examples):
 
 
 def test_no_call_fails_or_departs_from_the_schema(world, schema, request):
-    faults, refused = {}, {}
+    faults, refused, statuses = {}, {}, Counter()
     for operation in (found.ok() for found in schema.get_all_operations()):
-        found, status = faults_of(world, operation, request.config.getoption("--examples"))
+        found, status = faults_of(
+            world, operation, request.config.getoption("--examples"), statuses
+        )
         faults |= found
         if status >= 400:
             refused[operation.label] = status
+    print("Answers by status:", dict(statuses))
     if faults:
         pytest.fail("\n".join(f"{kind}\n    {detail}" for kind, detail in faults.items()), False)
     assert not refused
+    assert statuses[200] > statuses.total() / 5, "Too few calls got past the door to show anything."
