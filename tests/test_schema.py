@@ -126,3 +126,12 @@ def test_no_call_fails_or_departs_from_the_schema(world, schema, request):
         pytest.fail("\n".join(f"{kind}\n    {detail}" for kind, detail in faults.items()), False)
     assert not refused
     assert statuses[200] > statuses.total() / 5, "Too few calls got past the door to show anything."
+
+
+def test_a_client_may_ask_for_the_type_that_the_schema_names(world, schema, api):
+    client = api(world.members["admin"])
+    answer = client.get("/api/v1/cohorts/ward/export-alerts/", headers={"Accept": "text/csv"})
+    assert (answer.status_code, answer["Content-Type"]) == (200, "text/csv")
+    answer = client.post("/api/v1/cohorts/", "ward", content_type="text/plain")
+    assert answer.status_code == 415
+    assert "415" in schema.raw_schema["paths"]["/api/v1/cohorts/"]["post"]["responses"]

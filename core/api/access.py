@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, cast
 
 from django.db.models import QuerySet
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer, Serializer
@@ -12,6 +13,13 @@ from core.errors import Refusal, nearest
 from core.models import InCohort, User
 
 
+class WhateverIsAccepted(DefaultContentNegotiation):
+    """A call has one kind of answer. DRF would refuse `Accept: text/csv` on a CSV export."""
+
+    def select_renderer(self, request: Any, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
 class CohortViewSet(GenericViewSet[Any]):
     """Reaches only what the caller's role may read, in the caller's cohorts."""
 
@@ -19,6 +27,7 @@ class CohortViewSet(GenericViewSet[Any]):
     related: ClassVar[tuple[str, ...]] = ()
     # Query parameters that narrow a list, and their lookups.
     filters: ClassVar[dict[str, str]] = {}
+    content_negotiation_class = WhateverIsAccepted
     lookup_value_regex = "[0-9]{1,18}"
 
     @property

@@ -14,6 +14,7 @@ ERRORS = {
     "403": "The role does not allow it.",
     "404": "Not found, or not in the caller's cohorts.",
     "409": "Someone else changed it first, or its state does not allow it.",
+    "415": "The body is not of a type that this call reads.",
 }
 
 
