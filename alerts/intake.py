@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -14,7 +14,8 @@ from django.utils import timezone
 from alerts.doubts import Doubts
 from alerts.episodes import Cause, lock_patients
 from alerts.lines import Line, read_lines
-from alerts.models import AskedTest, Correction, Finding, Outcome, Policy, UnreadLine
+from alerts.models import Correction, Finding, Outcome, Policy, UnreadLine
+from alerts.receipts import LineProblem, Receipt, answers_to
 from alerts.watching import Watch
 from core.errors import Refusal
 from core.rights import OPERATOR, RIGHTS, Actor, Right, require
@@ -22,55 +23,12 @@ from patients import bulk
 from patients.data import fold
 from patients.loading import load_aliases, load_variables
 from patients.models import Cohort, Import, Patient, Reading
-from rules.language.structure import Level
 
 MOST_LINES = 10_000
 # Below about this many readings, making a frame takes longer than it saves.
 WORTH_A_FRAME = 50
 # A line with no time that comes again later than this is a new report, not a retry.
 RETRIED_WITHIN = timedelta(hours=1)
-
-
-@dataclass(frozen=True)
-class LineProblem:
-    """`index` counts the submission's lines from 0."""
-
-    index: int
-    message: str
-    nurse_asked: bool
-
-
-@dataclass(frozen=True)
-class PatientAnswer:
-    """What one patient's lines led to. `measure` is the variable that a test asks for.
-
-    `quiet` is true when a rule fired and no alert opened, because one was closed lately.
-    """
-
-    patient: str
-    consequence: Level | None
-    instruction: str
-    measure: str | None
-    quiet: bool
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """It speaks only of what was sent. A retry gets the same one, until a test is answered.
-
-    `consequence` and `instruction` are the most urgent among `patients`. `watched` is false when
-    no rules are live, so that no consequence does not mean that all is well. `history` counts the
-    accepted lines that are too old to be judged. Lines with `warnings` are stored.
-    """
-
-    accepted: int
-    history: int
-    watched: bool
-    consequence: Level | None
-    instruction: str
-    patients: list[PatientAnswer]
-    problems: list[LineProblem]
-    warnings: list[LineProblem]
 
 
 def begin_call(by: Actor, cohort: Cohort) -> Cause:
@@ -185,7 +143,7 @@ class _Call:
                 self.checks[patient].append(check)
 
     def _store_readings(self) -> list[dict[str, Any]]:
-        held, new = self._held(), []
+        held, new, from_files = self._held(), [], []
         repeats: Counter[object] = Counter()
         for line in self.good:
             assert line.time
@@ -193,7 +151,9 @@ class _Call:
             patient, is_text = self.ids[line.patient], isinstance(line.value, str)
             same = (patient, line.time.instant, line.variable.id, line.value)
             if (*same, repeats[same]) in held:
-                self._note_origin(patient, *held[*same, repeats[same]])
+                source, sender, is_live, pk = held[*same, repeats[same]]
+                self._note_origin(patient, source, sender)
+                from_files += [pk] if pk and not is_live else []
             else:
                 self.stored_now.add(line.index)
                 new.append(
@@ -211,26 +171,31 @@ class _Call:
                     }
                 )
             repeats[same] += 1
+        # This call acknowledges them, so undoing the file must not take them away.
+        for ids in bulk.batches(pd.Series(from_files)) if from_files else []:
+            Reading._base_manager.filter(pk__in=ids).update(source=self.source)
+            self.brought_news = True
         if len(new) > WORTH_A_FRAME:
             bulk.insert(Reading, pd.DataFrame(new))
         else:
             Reading.objects.bulk_create(Reading(**fields) for fields in new)
         return new
 
-    def _held(self) -> dict[tuple[object, ...], tuple[int | None, int | None]]:
-        """The readings that these lines may repeat, each with its source and its sender."""
+    def _held(self) -> dict[tuple[object, ...], tuple[Any, ...]]:
+        """What these lines may repeat: its source, its sender, whether it came live, and its id."""
         by, patients = self.cause.by, list(self.ids.values())
         steps = {line.time.step for line in self.good if line.time}
-        same, origin = ("patient", "time", "variable"), ("repeat", "source", "source__by")
+        same = "patient", "time", "variable"
+        origin = "repeat", "source", "source__by", "source__live"
         stored = Reading.objects.filter(patient__in=patients, step__in=steps)
         records = [
             (*record[:3], text if number is None else number, *record[3:])
-            for number, text, *record in stored.values_list("number", "text", *same, *origin)
+            for number, text, *record in stored.values_list("number", "text", *same, *origin, "pk")
         ]
         # An app's retry must not undo a correction. Whoever may correct may also think again.
         if by is OPERATOR or Right.KEEP_RECORDS not in RIGHTS[by.role]:
             withdrawn = Correction.objects.filter(patient__in=patients).order_by()
-            records += withdrawn.values_list(*same, "old", *origin)
+            records += [(*each, None) for each in withdrawn.values_list(*same, "old", *origin)]
         return {record[:5]: record[5:] for record in records}
 
     def _store_unread(self) -> list[Line]:
@@ -278,28 +243,14 @@ class _Call:
         return self.watch.is_live and not self.typed and self._matters(line)
 
     def _receipt(self) -> Receipt:
-        escalated = Q(test__state__in=[AskedTest.State.ABNORMAL, AskedTest.State.MISSED])
-        findings = Finding.objects.filter(
-            Q(answered=False) | escalated,
-            source__in={source for _, source in self.origins},
-            alert__silent=False,
-            retracted=False,
-        ).select_related("alert")
-        own = [
-            _follow_up(f) if f.answered else f
-            for f in findings
-            if (f.alert.patient_id, f.source_id) in self.origins
-        ]
-        own.sort(key=lambda finding: (finding.rank, not finding.quiet, bool(finding.instruction)))
-        top = {finding.alert.patient_id: finding for finding in own}
-        overall = _answer("", own[-1] if own else None)
+        overall, patients = answers_to(self.origins, self.ids)
         return Receipt(
             accepted=len(self.good),
             history=sum(map(self._is_history, self.good)),
             watched=self.watch.is_live,
             consequence=overall.consequence,
             instruction=overall.instruction,
-            patients=[_answer(code, top.get(patient)) for code, patient in self.ids.items()],
+            patients=patients,
             problems=[
                 LineProblem(line.index, line.problem, self._is_checked(line)) for line in self.bad
             ],
@@ -308,18 +259,3 @@ class _Call:
                 for line, message, is_near in self.odd
             ],
         )
-
-
-def _follow_up(asking: Finding) -> Finding:
-    """Stands in, unsaved, for what an abnormal or missed test led to."""
-    assert asking.measurement
-    return Finding(alert=asking.alert, kind=Finding.Kind.TEST, consequence=asking.measurement.then)
-
-
-def _answer(patient: str, finding: Finding | None) -> PatientAnswer:
-    if not finding:
-        return PatientAnswer(patient, None, "", None, False)
-    test = finding.measurement
-    return PatientAnswer(
-        patient, finding.level, finding.instruction, test.variable if test else None, finding.quiet
-    )

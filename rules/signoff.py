@@ -65,7 +65,7 @@ def move(
 
 
 def obstacles(user: User, version: Version, to: State) -> Iterator[str]:
-    rule_set, active = version.rule_set, [e for e in version.entries.values() if e.is_active]
+    rule_set, active = version.rule_set, version.active_entries
     ahead = [entry.key for entry in active if looks_ahead(entry.rule.clauses)]
     if ahead and to not in (State.DRAFT, State.RETIRED):
         yield f"Remove {_rules(ahead)}: what needs tomorrow's diary can never alert today."
@@ -111,7 +111,7 @@ def needs_reason(version: Version, to: State) -> list[str]:
                 doubts.append(f"On {whose} patients these rules cost more than {rival} alerting.")
     if to in (State.SUBMITTED, State.LIVE):
         doubts += [
-            f"They lack what the live rules have. {bench.speaker.rule(net)}"
+            f"They lack or soften what the live rules have. {bench.speaker.rule(net)}"
             for net in dropped_nets(version)
         ]
     return doubts
