@@ -26,8 +26,9 @@ RULES = {"rules": RULE}
 WHY = {"reason": "For a test."}
 STEP = {"key": 1, "version": 1}
 VERDICT = {**STEP, "choice": "keep"}
-FILES = {"files": b"patient,time,variable,value\nP01,2024-05-01,pain,5\n"}
+FILES = {"files": [b"patient,time,variable,value\nP01,2024-05-01,pain,5\n"]}
 ENTRY = {"patient": "P31", "time": "{now}", "variable": "pain", "value": 70}
+VISIT = {"type": "unplanned visit", "time": "{now}"}
 BUNDLE = {"resourceType": "Bundle", "type": "collection", "entry": []}
 
 
@@ -68,6 +69,10 @@ TABLE = [
     ("GET POST", "/variables/{variable}/", IMPORTERS),
     ("POST", "/variables/{variable}/merge/", IMPORTERS, {"into": "{pain}"}),
     ("GET", "/patients/{patient}/", READERS),
+    ("POST", "/patients/{patient}/export/", IMPORTERS),
+    ("GET POST", "/patients/{patient}/erase/", ADMIN, {"confirm": "P30"}),
+    ("GET", "/patients/{patient}/trail/", ADMIN),
+    ("GET", "/cohorts/{cohort}/erased/", ADMIN),
 
     ("GET", "/cohorts/{cohort}/studies/", STUDENTS),
     ("GET POST", "/cohorts/{cohort}/studies/new/", STUDENTS),
@@ -170,6 +175,10 @@ TABLE = [
     ("POST", "/api/v1/variables/{variable}/merge/", IMPORTERS, {"into": "{pain}"}),
     ("GET", "/api/v1/patients/", READERS),
     ("GET", "/api/v1/patients/{patient}/", READERS),
+    ("GET", "/api/v1/patients/{patient}/export/", IMPORTERS),
+    ("GET POST", "/api/v1/patients/{patient}/erasure/", ADMIN, {"confirm": "P30"}),
+    ("GET", "/api/v1/patients/{patient}/trail/", ADMIN),
+    ("GET", "/api/v1/cohorts/{cohort}/erasures/", ADMIN),
 
     ("GET", "/api/v1/studies/", STUDENTS),
     ("POST", "/api/v1/studies/", STUDENTS, {"cohort": "{cohort}"}),
@@ -243,7 +252,7 @@ TABLE = [
     ("GET", "/api/v1/patients/{patient}/corrections/", READERS),
     ("POST", "/api/v1/patients/{patient}/readings/{reading}/correct/", NURSE, {"value": 37, **WHY}),
     ("POST", "/api/v1/patients/{patient}/readings/{reading}/withdraw/", NURSE, WHY),
-    ("POST", "/api/v1/patients/{patient}/events/", NURSE, {"type": "visit", "time": "{now}"}),
+    ("POST", "/api/v1/patients/{patient}/events/", NURSE, VISIT),
     ("GET", "/api/v1/alerts/", READERS),
     ("GET", "/api/v1/alerts/?mode=silent", STUDENTS),
     ("GET", "/api/v1/alerts/health/", READERS),
@@ -278,7 +287,7 @@ class Call:
         if self.method == "GET":
             return client.get(self.url)
         if "files" in self.body:
-            files = {"files": SimpleUploadedFile("diary.csv", self.body["files"])}
+            files = {"files": SimpleUploadedFile("diary.csv", *self.body["files"])}
             return client.post(self.url, self.body | files)
         form = {"content_type": "application/json"} if self.url.startswith("/api/") else {}
         return getattr(client, self.method.lower())(self.url, self.body, **form)

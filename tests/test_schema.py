@@ -109,22 +109,22 @@ def faults_of(world, operation, examples, statuses):
     check(answer, good)
     if len(operation.body) or len(operation.query):
         invent()
-    return faults, answer.status_code
+    return faults, answer
 
 
 def test_no_call_fails_or_departs_from_the_schema(world, schema, request):
     faults, refused, statuses = {}, {}, Counter()
     for operation in (found.ok() for found in schema.get_all_operations()):
-        found, status = faults_of(
+        found, answer = faults_of(
             world, operation, request.config.getoption("--examples"), statuses
         )
         faults |= found
-        if status >= 400:
-            refused[operation.label] = status
+        if answer.status_code >= 400:
+            refused[operation.label] = answer.text
     print("Answers by status:", dict(statuses))
     if faults:
         pytest.fail("\n".join(f"{kind}\n    {detail}" for kind, detail in faults.items()), False)
-    assert not refused
+    assert not refused, str(refused)
     assert statuses[200] > statuses.total() / 5, "Too few calls got past the door to show anything."
 
 

@@ -80,7 +80,9 @@ def decode(data: bytes, file: str) -> str:
 
 def tidy(text: str) -> str:
     """Text from another format, as it would be had it come in a CSV file."""
-    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", text).replace("\0", "")).strip()
+    # An escape can spell half a character.
+    whole = text.replace("\0", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return unicodedata.normalize("NFC", re.sub(r"\r\n?", "\n", whole)).strip()
 
 
 def read_csv(file: str, text: str, report: Report) -> Sheet:
