@@ -56,6 +56,7 @@ class World:
         self.tokens = {user: Token.issue(user) for user in users}
         audit(OPERATOR, "gave a role to", self.members["nurse"], None)
         audit(self.members["nurse"], "signed in as", self.members["nurse"], None)
+        import_files(by=OPERATOR, name="ward", files=make_files([("P01", 3, "pulse", 80)]))
         study = create_study(by=OPERATOR, cohort=cohort, holdout=0.25)
         self.ids = {
             "cohort": cohort.name,
@@ -72,7 +73,11 @@ class World:
         }
 
     def _data(self, cohort):
-        import_files(by=OPERATOR, name="ward", files=make_files([("P01", 31, "ache", 20)]))
+        import_files(
+            by=OPERATOR,
+            name="ward",
+            files=make_files([("P01", 31, "ache", 20), ("P02", 31, "soreness", 20)]),
+        )
         files = make_files([("P02", 31, "pain", 20)])
         upload = start_upload(
             by=self.members["scientist"],
@@ -86,7 +91,7 @@ class World:
             "import": cohort.imports.first().pk,
             "mapping": cohort.mappings.create(name="ward files", options={}).pk,
             "variable": cohort.variables.get(name="ache").pk,
-            "pain": cohort.variables.get(name="pain").pk,
+            "twin": cohort.variables.get(name="soreness").pk,
         }
 
     def _rule_sets(self, study):
