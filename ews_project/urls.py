@@ -44,6 +44,7 @@ api.register("cohorts", CohortPrivacy, "api-cohort-privacy")
 api.register("targets", Targets, "api-target")
 api.register("tokens", Tokens, "api-token")
 
+handler500 = "core.serving.server_error"
 urlpatterns = [
     path("", include("patients.urls")),
     path("", include("evaluation.urls")),

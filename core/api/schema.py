@@ -15,6 +15,7 @@ ERRORS = {
     "404": "Not found, or not in the caller's cohorts.",
     "409": "Someone else changed it first, or its state does not allow it.",
     "415": "The body is not of a type that this call reads.",
+    "503": "The database does not answer. Send the call again.",
 }
 
 
