@@ -15,6 +15,7 @@ usage: ews COMMAND [options]
   backup          write all data to one file
   restore         fill an empty database from a backup
   add_user        make a user, or give one a role, a cohort or an API token
+  reset_user      unlock a user, or reset their password or second factor
   import_cohort   import diary files
   undo_import     take an import back
   export_cohort   write a cohort as files
