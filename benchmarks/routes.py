@@ -52,7 +52,9 @@ def addresses(study: Study) -> Iterator[tuple[str, str]]:
         "uploads": Upload.objects.last(),
         "variables": alert.patient.readings.earliest("pk").variable,
         "imports": cohort.imports.last(),
+        # Any id will do where a GET is refused.
         "mappings": cohort,
+        "tokens": cohort,
         # By the route's name, where its path does not say enough.
         "assessment-result": jobs.filter(task__contains="assessment").last(),
         "questions-job": job("fit_questions"),
