@@ -24,6 +24,7 @@ class Migration(migrations.Migration):
                 ("note", models.TextField(blank=True)),
             ],
             options={
+                "verbose_name_plural": "notes and steps on alerts",
                 "ordering": ["pk"],
             },
         ),

@@ -69,9 +69,17 @@ class Migration(migrations.Migration):
                 ),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("expires_at", models.DateTimeField()),
+                (
+                    "used_at",
+                    models.DateTimeField(
+                        help_text="To within ten minutes.", null=True, verbose_name="last used"
+                    ),
+                ),
             ],
             options={
                 "verbose_name": "API token",
+                "ordering": ["expires_at", "pk"],
             },
         ),
         migrations.CreateModel(
@@ -111,6 +119,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_active", models.BooleanField(default=True, verbose_name="active")),
+                ("two_factor_since", models.DateTimeField(blank=True, editable=False, null=True)),
             ],
             options={
                 "ordering": ["username"],

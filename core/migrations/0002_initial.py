@@ -52,4 +52,12 @@ class Migration(migrations.Migration):
                 to=settings.AUTH_USER_MODEL,
             ),
         ),
+        migrations.AddIndex(
+            model_name="auditrecord",
+            index=models.Index(fields=["target", "at"], name="audit_by_target"),
+        ),
+        migrations.AddIndex(
+            model_name="auditrecord",
+            index=models.Index(fields=["action", "cohort"], name="audit_by_action"),
+        ),
     ]

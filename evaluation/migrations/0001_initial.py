@@ -88,6 +88,20 @@ class Migration(migrations.Migration):
                 ),
                 ("edition", models.UUIDField(default=uuid.uuid4, editable=False)),
                 (
+                    "erased_patients",
+                    models.PositiveIntegerField(
+                        default=0,
+                        editable=False,
+                        help_text="Erased since it was frozen, which changed its figures.",
+                    ),
+                ),
+                (
+                    "erased_at",
+                    models.DateTimeField(
+                        editable=False, help_text="Of the last of them.", null=True
+                    ),
+                ),
+                (
                     "by",
                     models.ForeignKey(
                         blank=True,
@@ -136,6 +150,9 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name_plural": "side in studies",
+            },
         ),
         migrations.CreateModel(
             name="FrozenCopy",
@@ -155,6 +172,7 @@ class Migration(migrations.Migration):
                 ("patients", models.BinaryField()),
                 ("readings", models.BinaryField()),
                 ("events", models.BinaryField()),
+                ("context", models.BinaryField()),
             ],
         ),
     ]

@@ -18,6 +18,51 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Import",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("files", models.JSONField()),
+                ("counts", models.JSONField(default=dict)),
+                (
+                    "live",
+                    models.BooleanField(
+                        default=False, help_text="A call with live entries, not files."
+                    ),
+                ),
+                (
+                    "variables",
+                    models.JSONField(
+                        default=dict,
+                        help_text="By id, each field that it changed, before and after; null if new.",
+                    ),
+                ),
+                (
+                    "study_days",
+                    models.BooleanField(default=False, help_text="Counted from a made-up day 0."),
+                ),
+                ("undone_at", models.DateTimeField(null=True)),
+                (
+                    "by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
             name="Cohort",
             fields=[
                 (
@@ -59,6 +104,14 @@ class Migration(migrations.Migration):
                     models.BooleanField(default=False, help_text="Every page will say so."),
                 ),
                 (
+                    "provisional",
+                    models.BooleanField(
+                        default=False,
+                        editable=False,
+                        help_text="It holds an import that is being written.",
+                    ),
+                ),
+                (
                     "members",
                     models.ManyToManyField(
                         blank=True, related_name="cohorts", to=settings.AUTH_USER_MODEL
@@ -70,61 +123,39 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Import",
+            name="HiddenImport",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("files", models.JSONField()),
-                ("counts", models.JSONField(default=dict)),
-                (
-                    "live",
-                    models.BooleanField(
-                        default=False, help_text="A call with live entries, not files."
-                    ),
-                ),
-                (
-                    "variables",
-                    models.JSONField(
-                        default=dict,
-                        help_text="By id, each field that it changed, before and after; null if new.",
-                    ),
-                ),
-                (
-                    "study_days",
-                    models.BooleanField(default=False, help_text="Counted from a made-up day 0."),
-                ),
-                ("undone_at", models.DateTimeField(null=True)),
-                (
-                    "by",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.PROTECT,
-                        related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "cohort",
-                    models.ForeignKey(
+                    "source",
+                    models.OneToOneField(
                         on_delete=django.db.models.deletion.CASCADE,
-                        related_name="imports",
-                        to="patients.cohort",
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="patients.import",
                     ),
                 ),
                 (
-                    "overlaps",
-                    models.ManyToManyField(related_name="overlapped_by", to="patients.import"),
+                    "alive_at",
+                    models.DateTimeField(
+                        help_text="Of its writer. Empty once it is to go.", null=True
+                    ),
                 ),
             ],
-            options={
-                "ordering": ["-pk"],
-            },
+        ),
+        migrations.AddField(
+            model_name="import",
+            name="cohort",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="imports",
+                to="patients.cohort",
+            ),
+        ),
+        migrations.AddField(
+            model_name="import",
+            name="overlaps",
+            field=models.ManyToManyField(related_name="overlapped_by", to="patients.import"),
         ),
         migrations.CreateModel(
             name="Patient",
@@ -223,6 +254,46 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+            options={
+                "verbose_name_plural": "details",
+            },
+        ),
+        migrations.CreateModel(
+            name="Questionnaire",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("set_up", models.JSONField()),
+                ("fit", models.JSONField()),
+                ("replay", models.JSONField(help_text="Null with too few patients.", null=True)),
+                ("in_use", models.BooleanField(default=False)),
+                (
+                    "by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "cohort",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="questionnaires",
+                        to="patients.cohort",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-pk"],
+            },
         ),
         migrations.CreateModel(
             name="SavedMapping",
@@ -367,6 +438,14 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "period",
+                    models.CharField(
+                        blank=True,
+                        help_text="Only of context: the time that a value describes.",
+                        max_length=12,
+                    ),
+                ),
+                (
                     "aliases",
                     models.JSONField(
                         blank=True, default=list, help_text="Spellings merged into it."
@@ -418,6 +497,8 @@ class Migration(migrations.Migration):
                 (
                     "source",
                     models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="patients.import",
@@ -426,8 +507,44 @@ class Migration(migrations.Migration):
                 (
                     "variable",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.RESTRICT,
                         related_name="readings",
+                        to="patients.variable",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="ContextValue",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "time",
+                    models.DateTimeField(
+                        help_text="A date is the last one that the value describes."
+                    ),
+                ),
+                ("timed", models.BooleanField(help_text="False when only the date is known.")),
+                ("number", models.FloatField()),
+                (
+                    "source",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="context_values",
+                        to="patients.import",
+                    ),
+                ),
+                (
+                    "variable",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="context_values",
                         to="patients.variable",
                     ),
                 ),
@@ -436,6 +553,14 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="patient",
             constraint=models.UniqueConstraint(fields=("cohort", "code"), name="one_patient_code"),
+        ),
+        migrations.AddConstraint(
+            model_name="questionnaire",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("in_use", True)),
+                fields=("cohort",),
+                name="one_questionnaire_in_use",
+            ),
         ),
         migrations.AddConstraint(
             model_name="savedmapping",
@@ -447,7 +572,25 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="reading",
-            index=models.Index(fields=["patient", "step", "set_aside"], name="reading_by_row"),
+            index=models.Index(
+                fields=["patient", "step", "set_aside", "source"], name="reading_by_row"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="reading",
+            index=models.Index(fields=["source", "patient"], name="reading_by_source"),
+        ),
+        migrations.AddIndex(
+            model_name="reading",
+            index=models.Index(fields=["variable", "source"], name="reading_by_variable"),
+        ),
+        migrations.AddIndex(
+            model_name="reading",
+            index=models.Index(
+                condition=models.Q(("set_aside", True)),
+                fields=["variable", "source", "set_aside"],
+                name="reading_set_aside",
+            ),
         ),
         migrations.AddConstraint(
             model_name="reading",

@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("learned", "Learned"),
                             ("baseline", "Baseline"),
+                            ("standard", "Standard"),
                             ("written", "Written"),
                             ("copied", "Copied"),
                         ],
