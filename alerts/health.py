@@ -6,8 +6,8 @@ from enum import StrEnum
 from django.conf import settings
 from django.utils import timezone
 
-from alerts.models import Notification, Pulse, UnreadLine
-from alerts.silence import LISTED_FOR
+from alerts.models import Notification, Pulse
+from alerts.silence import nameless_lines
 from core.accounts import tokens
 from core.formats import counted
 from core.jobs import QUEUES
@@ -64,10 +64,7 @@ def troubles(user: User) -> list[str]:
     )
     if count := stuck.count():
         found.append(f"{counted(count, 'notification')} could not be delivered so far.")
-    nameless = UnreadLine.objects.filter(
-        patient=None, source__at__gt=now - LISTED_FOR, cohort__members=user
-    )
-    if count := nameless.count():
+    if count := nameless_lines(user.cohorts.all()).count():
         found.append(
             f"{counted(count, 'line')} came with no patient id, unseen by any rule. "
             "Look under Alerts, Not reporting."

@@ -1,5 +1,6 @@
 """Whom the rules cannot watch: patients who stopped reporting, and entries of doubtful origin."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -37,8 +38,8 @@ def unlisted(cohort: Cohort) -> QuerySet[Patient]:
     return cohort.patients.filter(source__live=True, source__at__gt=lately, details=None)
 
 
-def nameless_lines(cohort: Cohort) -> QuerySet[UnreadLine]:
+def nameless_lines(cohorts: Iterable[Cohort]) -> QuerySet[UnreadLine]:
     """Recent lines that named no patient, so that no nurse could be asked about them."""
     lately = timezone.now() - LISTED_FOR
-    lines = UnreadLine.objects.filter(cohort=cohort, patient=None, source__at__gt=lately)
+    lines = UnreadLine.objects.filter(cohort__in=cohorts, patient=None, source__at__gt=lately)
     return lines.select_related("source__by")

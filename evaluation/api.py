@@ -12,13 +12,13 @@ from rest_framework.response import Response
 
 from core.api.access import CohortViewSet
 from core.api.schema import describing
+from core.downloads import download
 from core.rights import Right, require
 from evaluation.actions import SETTINGS, create_study, refresh_study
 from evaluation.exporting import WRITERS, export_study
 from evaluation.frozen import open_study
 from evaluation.labels import LeftOut
 from evaluation.models import Study
-from patients.import_pages import download
 from patients.models import Cohort
 
 

@@ -3,6 +3,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from core.downloads import download
 from core.forms import SignedInRequest, posted, showing_refusal
 from core.jobs import cancel_job
 from core.models import Job
@@ -11,7 +12,6 @@ from evaluation.actions import create_study, refresh_study
 from evaluation.exporting import export_study
 from evaluation.forms import FilterForm, StudyForm
 from evaluation.models import Study
-from patients.import_pages import download
 from patients.views import cohort_for
 
 

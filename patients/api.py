@@ -14,13 +14,13 @@ from rest_framework.response import Response
 
 from core.api.access import CohortViewSet
 from core.api.schema import describing
+from core.downloads import download
 from core.rights import Right, require
 from core.trail import audit_list
 from patients import serializers
 from patients.data import CohortData
 from patients.exporting import export_cohort, zipped
 from patients.forms import uploaded
-from patients.import_pages import download
 from patients.importing import import_files
 from patients.loading import load_events
 from patients.mappings import forget_mapping

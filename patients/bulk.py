@@ -9,10 +9,10 @@ from django.db.models import Model, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from core.rows import insert_rows
+from patients.data import TIME
 
 BATCH = 100_000
 IDS_AT_ONCE = 2_000
-TIME = "datetime64[us, UTC]"
 
 
 def select(queryset: QuerySet[Any], **dtypes: str) -> pd.DataFrame:

@@ -1,7 +1,6 @@
 """Pages for bringing files in, taking an import back, and taking the cohort out."""
 
 from dataclasses import asdict
-from io import BytesIO
 
 from django.contrib import messages
 from django.core.paginator import Paginator
@@ -10,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
+from core.downloads import download
 from core.errors import Refusal
 from core.forms import SignedInRequest, posted, showing_refusal
 from core.rights import Right, require
@@ -116,7 +116,3 @@ def forget(request: SignedInRequest, name: str, pk: int) -> HttpResponse:
 def export(request: SignedInRequest, name: str) -> FileResponse:
     files = export_cohort(by=request.user, cohort=cohort_for(request, name))
     return download(f"{name}.zip", zipped(files))
-
-
-def download(name: str, data: bytes) -> FileResponse:
-    return FileResponse(BytesIO(data), as_attachment=True, filename=name)

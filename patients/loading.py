@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from django.db.models import QuerySet
 
-from patients.bulk import TIME, select
-from patients.data import CohortData, Type, VariableInfo, name_key
+from patients.bulk import select
+from patients.data import TIME, CohortData, Type, VariableInfo, name_key
 from patients.models import Cohort, ContextValue, Details, Event, Patient, Reading
 
 DATED = {"patient_id": "int64", "time": TIME, "timed": "bool", "step": "int64"}

@@ -15,10 +15,10 @@ from rules.editing import refuse_if_outdated
 from rules.held_out import look_at
 from rules.insight.explanation import beyond_range
 from rules.insight.scoring import figures_of
-from rules.keeping import dropped_nets
 from rules.language.structure import looks_ahead
 from rules.models import RELEASED, RuleSet, State, Status, Transition, Version
 from rules.released import changed_since_study
+from rules.safety_nets import dropped_nets
 from rules.verdicts import opinions_on
 from rules.workbench import Workbench
 

@@ -18,7 +18,6 @@ from patients.data import Mask
 from patients.words import words_of
 from rules.editing import add_rules, create_rule_set
 from rules.insight.scoring import figures_of
-from rules.keeping import rules_to_keep
 from rules.language.checks import variable_named
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
@@ -26,6 +25,7 @@ from rules.language.structure import Rule, looks_ahead
 from rules.learning.problem import Problem
 from rules.learning.run import DEFAULT_LEARNER, LEARNERS, learn, learner_named
 from rules.models import RuleSet, Status
+from rules.safety_nets import rules_to_keep
 
 
 @dataclass(frozen=True)

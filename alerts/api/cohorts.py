@@ -23,11 +23,11 @@ from alerts.performance import Performance, performance_of
 from alerts.receipts import Receipt
 from core.api.access import CohortViewSet
 from core.api.schema import describing
+from core.downloads import download
 from core.errors import Refusal
 from core.rights import Right, require
 from core.trail import audit_list
 from patients.bundles import entries_in
-from patients.import_pages import download
 from patients.models import NAME_PATTERN, Cohort
 from patients.serializers import PatientSerializer
 from rules.api import answers
@@ -114,7 +114,7 @@ class LiveCohorts(CohortViewSet):
     @action(detail=True, url_path="nameless-lines")
     def nameless(self, request: Request, name: str) -> Response:
         """Live lines of the last week that named no patient."""
-        lines = silence.nameless_lines(self.listing("the nameless lines"))
+        lines = silence.nameless_lines([self.listing("the nameless lines")])
         return self.paged(lines, serializers.UnreadLineSerializer)
 
     @extend_schema(responses=serializers.AlertSettings)

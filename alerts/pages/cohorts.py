@@ -14,12 +14,12 @@ from alerts.models import Policy, Target
 from alerts.pages.forms import PolicyForm, RollBackForm, TargetForm
 from alerts.performance import modes_of, performance_of
 from alerts.releases import previous_release, releases_for, roll_back, study_again
+from core.downloads import download
 from core.forms import SignedInRequest, cleaned, showing_refusal
 from core.rights import Right, require
 from core.trail import audit_list
 from evaluation.frozen import open_study
 from patients.clock import Duration
-from patients.import_pages import download
 from patients.views import PATIENTS_PER_PAGE, cohort_for
 from rules.models import RELEASED, State
 from rules.pages.presenters import rule_set_for
@@ -35,7 +35,7 @@ def not_reporting(request: SignedInRequest, name: str) -> HttpResponse:
         "limit": Duration.parse(Policy.of(cohort).silence_limit).in_words,
         "page": patients.get_page(request.GET.get("page")),
         "unlisted": Paginator(silence.unlisted(cohort), PATIENTS_PER_PAGE).page(1),
-        "nameless": Paginator(silence.nameless_lines(cohort), PATIENTS_PER_PAGE).page(1),
+        "nameless": Paginator(silence.nameless_lines([cohort]), PATIENTS_PER_PAGE).page(1),
     }
     return render(request, "alerts/not_reporting.html", context)
 

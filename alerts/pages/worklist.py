@@ -103,5 +103,5 @@ def _counts(user: User) -> dict[str, int]:
 def _gaps(cohort: Cohort) -> Gaps:
     if not cohort.rule_sets.filter(state=State.LIVE).exists():
         return Gaps(cohort, False, 0, 0)
-    doubtful = silence.unlisted(cohort).count() + silence.nameless_lines(cohort).count()
+    doubtful = silence.unlisted(cohort).count() + silence.nameless_lines([cohort]).count()
     return Gaps(cohort, True, silence.not_reporting(cohort).count(), doubtful)

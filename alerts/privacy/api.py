@@ -16,10 +16,10 @@ from alerts.privacy.exporting import export_patient
 from alerts.privacy.trail import Erasing, Sighting, erasures, trail_of
 from core.api.access import CohortViewSet
 from core.api.schema import describing
+from core.downloads import download
 from core.rights import Right, require
 from core.trail import audit_view
 from patients.exporting import zipped
-from patients.import_pages import download
 from patients.models import NAME_PATTERN, Cohort, Patient
 
 

@@ -10,10 +10,10 @@ from django.views.decorators.http import require_POST
 from alerts.privacy.erasing import erase_patient, plan_erasure
 from alerts.privacy.exporting import export_patient
 from alerts.privacy.trail import Erasing, Sighting, erasures, trail_of
+from core.downloads import download
 from core.forms import SignedInRequest, showing_refusal
 from core.trail import SAME_LOOK, audit_view
 from patients.exporting import zipped
-from patients.import_pages import download
 from patients.models import Patient
 from patients.views import cohort_for
 

@@ -27,7 +27,7 @@ from rules.insight.scoring import fresh_figures, workload
 from rules.insight.thresholds import Position, sweep
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
-from rules.ready import Offer, create_standard, offers
+from rules.standard_drafts import Offer, create_standard, offers
 from rules.standards import Choice
 from rules.workbench import Firing, Workbench
 

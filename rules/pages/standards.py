@@ -13,7 +13,7 @@ from patients.features import Kind
 from patients.scores import NEWS2, SYMPTOMS
 from rules.pages.parts import part_fields, sent_choices
 from rules.pages.presenters import study_page
-from rules.ready import create_standard, offers
+from rules.standard_drafts import create_standard, offers
 from rules.standards import usual_limit
 from rules.workbench import Workbench
 

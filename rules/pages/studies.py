@@ -17,11 +17,11 @@ from rules import tasks
 from rules.baseline import CONDITIONS, create_baseline, in_words
 from rules.editing import write_rule_set
 from rules.insight.scoring import figures_of
-from rules.keeping import rules_to_keep
 from rules.models import RuleSet, State
 from rules.pages.charts import TradeOffChart
 from rules.pages.forms import BaselineForm, LearnForm, WriteForm
 from rules.pages.presenters import rule_set_for, study_facts, study_page
+from rules.safety_nets import rules_to_keep
 from rules.workbench import Workbench
 
 WAITING_SHOWN = 8

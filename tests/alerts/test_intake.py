@@ -158,7 +158,7 @@ def test_an_unknown_patient_is_alerted_on_and_listed_until_imported(ward):
 def test_a_fever_with_no_patient_is_kept_for_the_nurses(ward):
     [problem] = ward.report(None, temperature=39).problems
     assert not problem.nurse_asked
-    assert "value: 39" in silence.nameless_lines(ward.cohort).get().sent
+    assert "value: 39" in silence.nameless_lines([ward.cohort]).get().sent
 
 
 def test_an_unanswered_question_is_no_reading_and_no_problem(ward):

@@ -8,9 +8,9 @@ from patients.curating import describe_variable, merge_variables
 from patients.importing import import_files
 from rules.editing import add_rules, change_rule, copy_rule_set, restore_version, write_rule_set
 from rules.held_out import check_held_out, looks_at_cohort
-from rules.keeping import dropped_nets, rules_to_keep
 from rules.language.parser import parse_rule
 from rules.models import RuleSet, State, Status
+from rules.safety_nets import dropped_nets, rules_to_keep
 from rules.signoff import move
 from rules.verdicts import give_verdict, opinions_seen_by
 from tests.alerts import ward

@@ -23,14 +23,14 @@ from rules.comparing.tasks import start_comparison
 from rules.editing import add_rules, copy_rule_set, write_rule_set
 from rules.held_out import check_held_out
 from rules.insight.cases import clause_values
-from rules.keeping import rules_to_keep
 from rules.language.documents import Document
 from rules.language.parser import parse_rule
 from rules.language.printer import rule_text
 from rules.language.sentences import Speaker
 from rules.models import RuleSet, State
-from rules.ready import create_standard
+from rules.safety_nets import rules_to_keep
 from rules.signoff import move
+from rules.standard_drafts import create_standard
 from rules.standards import Choice, ready_rules, standard_scores
 from tests.alerts.ward import release
 from tests.cohorts import SHARED, make_data, make_files, needs_shared

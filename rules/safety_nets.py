@@ -1,4 +1,4 @@
-"""Which rules outlast learning."""
+"""Which rules outlast learning, and which safety nets a new release would drop."""
 
 from collections.abc import Iterable
 from dataclasses import replace
