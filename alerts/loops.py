@@ -5,7 +5,8 @@ from collections.abc import Callable
 from alerts.deadlines import sweep_deadlines
 from alerts.health import Loop, beat
 from alerts.notifications import deliver_due
-from core.jobs import HEARTBEAT_SECONDS, repeat
+from core.jobs import HEARTBEAT_SECONDS
+from core.repeating import repeat
 
 ROUND_SECONDS = 1
 

@@ -4,18 +4,19 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
-from threading import Event, Thread
 from typing import Any
 
 from celery import current_app
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.core.exceptions import PermissionDenied
+from django.db import connection, transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 from kombu.exceptions import KombuError
 
 from core.errors import Refusal
 from core.models import Job, audit
+from core.repeating import DATABASE_FAULTS, repeat
 from core.rights import Actor, Right, require
 from core.threads import Progress
 
@@ -25,7 +26,6 @@ HEARTBEAT_SECONDS = min(5, settings.JOB_LOST_SECONDS / 9)
 MOST_ATTEMPTS = 3
 # Each has its own workers, so that short work never waits behind long. The settings route to them.
 QUEUES = ("learning", "imports", "analyses")
-DATABASE_FAULTS = (OperationalError, InterfaceError)
 NO_QUEUE = "The job queue cannot be reached. The job starts when it is back."
 # Work computes at leisure, and returns the function that stores its result.
 Store = Callable[[], dict[str, Any]]
@@ -119,7 +119,7 @@ def run(job_id: int, work: Work) -> None:
     except KeyboardInterrupt:
         ours.update(status=Job.Status.CANCELLED, message="")
         raise
-    except Refusal as refusal:
+    except (Refusal, PermissionDenied) as refusal:
         ours.update(status=Job.Status.FAILED, message=str(refusal))
     except DATABASE_FAULTS:
         log.exception("Job %s lost the database", job_id, extra={"job": job_id})
@@ -159,24 +159,3 @@ def _try_again(job: Job, same: QuerySet[Job], cause: str, advice: str) -> None:
     ):
         log.warning("Job %s was interrupted", job.pk, extra={"job": job.pk})
         send(job)
-
-
-def repeat(seconds: float, action: Callable[[], object], at_once: bool = False) -> Event:
-    """Call `action` in a thread of its own, until the returned event is set."""
-    stop = Event()
-
-    def loop() -> None:
-        pause = 0 if at_once else seconds
-        while not stop.wait(pause):
-            pause = seconds
-            try:
-                connection.close_if_unusable_or_obsolete()
-                action()
-            except DATABASE_FAULTS as error:
-                log.warning("The database did not answer: %s", error)
-            except Exception:
-                log.exception("A background round failed")
-        connection.close()
-
-    Thread(target=loop, daemon=True).start()
-    return stop

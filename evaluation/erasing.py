@@ -1,10 +1,11 @@
 """Taking a patient out of studies."""
 
+import io
 from uuid import uuid4
 
 import pandas as pd
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from core.models import audit
@@ -21,10 +22,13 @@ GONE = "[erased]"
 
 def sides_in_studies(patient: Patient) -> dict[Study, bool]:
     """Each study that has the patient, and whether it holds them out."""
+    studies = patient.cohort.studies.annotate(
+        everyone=F("copy__patients"), hidden=F("copy__held_out")
+    )
     return {
-        study: patient.code in _held_out(study)
-        for study in patient.cohort.studies.order_by("pk")
-        if patient.code in frozen_frame(study, "patients", columns=[]).index
+        study: patient.code in study.hidden
+        for study in studies.order_by("pk")
+        if patient.code in pd.read_parquet(io.BytesIO(study.everyone), columns=[]).index
     }
 
 
@@ -51,7 +55,7 @@ def take_out(by: Actor, patient: Patient, study: Study) -> None:
                 return
 
 
-def clear_filters(patient: Patient, studies: QuerySet[Study]) -> None:
+def clear_filters(patient: Patient, studies: list[Study]) -> None:
     """Drop the values that nobody else has. Call it once the patient is out of the studies."""
     filtered = [s for s in studies if any(isinstance(v, list) for v in s.where.values())]
     if not filtered:

@@ -2,7 +2,7 @@
 
 import gc
 import io
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from threading import Lock
 from typing import Any
@@ -11,7 +11,8 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from core.jobs import HEARTBEAT_SECONDS, repeat
+from core.jobs import HEARTBEAT_SECONDS
+from core.repeating import repeat
 from evaluation.figures import Scorer, Whose
 from evaluation.labels import label
 from evaluation.models import FrozenCopy, Side, Study
@@ -42,8 +43,9 @@ class OpenStudy:
         self.words = Vocabulary(data.clock, self.event_types)
 
 
-def freeze(study: Study, data: CohortData, held_out: list[str]) -> None:
-    FrozenCopy.objects.create(
+def freeze(study: Study, data: CohortData, held_out: list[str]) -> FrozenCopy:
+    """It is not saved yet."""
+    return FrozenCopy(
         study=study,
         variables=[asdict(info) for info in data.variables.values()],
         held_out=held_out,
@@ -65,10 +67,14 @@ def frozen_frame(study: Study, name: str, **options: Any) -> pd.DataFrame:
     return pd.read_parquet(io.BytesIO(stored), **options)
 
 
-def open_study(study: Study) -> OpenStudy:
+def open_study(study: Study, copy: FrozenCopy | None = None) -> OpenStudy:
+    """Only those who want the same study wait while it opens. `copy` is one not saved yet."""
     with _opening:
         _editions.add(study.edition)
-        return _open(study, study.edition)
+        place = _place(study.edition)
+    with place.lock:
+        place.opened = place.opened or _open(study, copy or FrozenCopy.objects.get(study=study))
+        return place.opened
 
 
 def drop_outdated() -> None:
@@ -76,7 +82,7 @@ def drop_outdated() -> None:
     opened = set(_editions)
     if Study.objects.filter(edition__in=opened).count() < len(opened):
         with _opening:
-            _open.cache_clear()
+            _place.cache_clear()
             _editions.clear()
         gc.collect()
 
@@ -86,7 +92,10 @@ def start_dropping_outdated(**kwargs: Any) -> None:
 
 
 def frozen_variables(study: Study) -> dict[str, VariableInfo]:
-    stored = FrozenCopy.objects.values_list("variables", flat=True).get(study=study)
+    return _variables(FrozenCopy.objects.values_list("variables", flat=True).get(study=study))
+
+
+def _variables(stored: list[Any]) -> dict[str, VariableInfo]:
     return {each["name"]: VariableInfo(**each | {"type": Type(each["type"])}) for each in stored}
 
 
@@ -109,10 +118,19 @@ def held_out_but_seen(study: Study) -> int:
     return int(hidden.isin(list(seen.values_list("patient__code", flat=True))).sum())
 
 
+@dataclass
+class _Place:
+    lock: Lock = field(default_factory=Lock)
+    opened: OpenStudy | None = None
+
+
 @lru_cache(maxsize=6)
-def _open(study: Study, edition: UUID) -> OpenStudy:
-    copy = FrozenCopy.objects.get(study=study)
+def _place(edition: UUID) -> _Place:
+    return _Place()
+
+
+def _open(study: Study, copy: FrozenCopy) -> OpenStudy:
     frames = (pd.read_parquet(io.BytesIO(getattr(copy, name))) for name in FRAMES)
     return OpenStudy(
-        study, CohortData(study.cohort.clock, frozen_variables(study), *frames), copy.held_out
+        study, CohortData(study.cohort.clock, _variables(copy.variables), *frames), copy.held_out
     )

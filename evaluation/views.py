@@ -25,8 +25,8 @@ def new_study(request: SignedInRequest, name: str) -> HttpResponse:
     form, patients = StudyForm(cohort, **posted(request)), FilterForm(cohort, **posted(request))
     if form.is_valid() and patients.is_valid():
         with showing_refusal(request):
-            settings = form.cleaned_data | {"where": patients.where()}
-            return redirect(create_study(by=request.user, cohort=cohort, **settings))
+            where, settings = patients.where(), form.cleaned_data
+            return redirect(create_study(by=request.user, cohort=cohort, where=where, **settings))
     context = {"cohort": cohort, "form": form, "patients": patients}
     return render(request, "evaluation/new_study.html", context)
 

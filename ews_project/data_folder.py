@@ -25,9 +25,8 @@ def open_data_folder() -> tuple[Path, str]:
 
 
 def _given_key() -> str:
-    """With keys of their own, several servers would sign each other's users out."""
     key = os.environ.get("EWS_SECRET_KEY", "")
-    if (key or os.environ.get("REDIS_URL")) and len(key) < SHORTEST_KEY:
+    if key and len(key) < SHORTEST_KEY:
         raise SystemExit(
             f"Set EWS_SECRET_KEY to {SHORTEST_KEY} random characters or more, the same in every "
             "process. `openssl rand -hex 32` makes such a key."

@@ -10,6 +10,7 @@ from alerts.health import Loop, beat
 from alerts.loops import show_pulse
 from core import jobs
 from core.logs import log_everything
+from core.repeating import repeat
 from patients.uploads import start_expiring
 
 HOUR = 3600
@@ -27,10 +28,10 @@ def wait_until_stopped() -> None:
 
 
 def start_chores() -> None:
-    jobs.repeat(jobs.HEARTBEAT_SECONDS, _look_after_jobs, at_once=True)
+    repeat(jobs.HEARTBEAT_SECONDS, _look_after_jobs, at_once=True)
     show_pulse(Loop.QUEUE, jobs.queue_answers)
     start_expiring()
-    jobs.repeat(HOUR, lambda: call_command("clearsessions"))
+    repeat(HOUR, lambda: call_command("clearsessions"))
 
 
 def _look_after_jobs() -> None:

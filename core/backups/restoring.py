@@ -19,7 +19,7 @@ from core.rows import insert_rows
 
 DAMAGED = "Nothing was restored: this is not a backup, or it is damaged or cut short."
 # All that people make hangs on one of these. A new database fills some other tables by itself.
-MADE_BY_PEOPLE = ("core_user", "patients_cohort")
+MADE_BY_PEOPLE = ("core_user", "patients_cohort", "core_auditrecord")
 WRITTEN_AS_IS = (
     models.BooleanField,
     models.CharField,
@@ -66,7 +66,7 @@ def _refuse_unless_empty() -> None:
             cursor.execute(f"SELECT 1 FROM {table} LIMIT 1")
             if cursor.fetchone():
                 raise Refusal(
-                    "Nothing was restored: this database holds users or cohorts. "
+                    "Nothing was restored: this database holds users, cohorts or an audit trail. "
                     "Name a new one with DATABASE_URL or EWS_DATA_DIR."
                 )
 
