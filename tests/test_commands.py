@@ -34,6 +34,12 @@ def test_learned_rules_score_as_learning_reported(cohort, tmp_path):
     assert learned["development"] | {"whose": "all", "warnings": [], "simulated": False} == scored
 
 
+def test_nothing_is_learned_for_a_folder_that_is_not_there(cohort, tmp_path):
+    with pytest.raises(CommandError, match="no folder"):
+        ews("learn", "ward", "--out", tmp_path / "missing" / "rules.txt")
+    assert not Study.objects.exists()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_score_writes_each_row_that_fires(cohort, rules, tmp_path, encoding):
     file = rules('# Größe\r\nif Pain >= 60 and age <= 57 then call "Übelkeit?"\r\n', encoding)

@@ -3,8 +3,6 @@
 from typing import Any, ClassVar, cast
 
 from django.db.models import QuerySet
-from django.http import Http404
-from rest_framework.exceptions import NotFound
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.response import Response
@@ -45,13 +43,6 @@ class CohortViewSet(GenericViewSet[Any]):
             if (value := self.request.query_params.get(parameter)) is not None:
                 found = found.none() if "\0" in value else found.filter(**{lookup: value})
         return found
-
-    def get_object(self) -> Any:
-        try:
-            return super().get_object()
-        except Http404:
-            kind = self.get_queryset().model._meta.verbose_name
-            raise NotFound(f"There is no such {kind}, or you have no access to it.") from None
 
     def listing(self, what: str) -> Any:
         """The cohort or study, for a call that names its patients. The audit trail records it."""

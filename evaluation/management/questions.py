@@ -26,7 +26,7 @@ def add_question(parser: argparse.ArgumentParser) -> None:
         help="can be repeated; default: all",
     )
     add("--where", action="append", default=[], help="which patients: tumour=breast, age>=60")
-    add("--json", action="store_true")
+    add("--json", action="store_true", help="print one JSON object, and nothing else")
 
 
 def add_study(parser: argparse.ArgumentParser) -> None:

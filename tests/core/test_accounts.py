@@ -361,4 +361,4 @@ def test_add_user_says_in_which_cohorts_the_role_holds(kim, api):
     assert ews("add_user", "kim", "--role=reviewer") == "kim has the role reviewer in ward.\n"
     assert "no cohort yet" in ews("add_user", "app", "--role=device")
     answer = api(User.objects.get(username="app")).post("/api/v1/cohorts/ward/entries/", [])
-    assert answer.json() == {"detail": "There is no such cohort, or you have no access to it."}
+    assert answer.json() == {"detail": "This does not exist, or is not in your cohorts."}

@@ -3,6 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from core.commands import Command as BaseCommand
+from core.errors import Refusal
 from core.rights import OPERATOR
 from evaluation.frozen import open_study
 from evaluation.management.questions import add_question, add_study, study_from
@@ -27,6 +28,8 @@ class Command(BaseCommand):
         add("--out", type=Path, metavar="RULES", help="write the rules to this file")
 
     def handle(self, *args: Any, out: Path | None, **options: Any) -> None:
+        if out and not out.parent.is_dir():
+            raise Refusal(f"There is no folder {out.parent}.")
         steering = Steering(
             *(options[n] for n in ("learner", "learning_cost", "budget", "ban", "ban_word"))
         )
