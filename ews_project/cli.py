@@ -30,6 +30,11 @@ usage: ews COMMAND [options]
   simulate        write a simulated cohort as files
 
 `ews COMMAND --help` gives the options. `ews help` also lists Django's commands."""
+# Django's own would leave no audit record, and know nothing of roles.
+REPLACED = {
+    "changepassword": "ews reset_user NAME --password",
+    "createsuperuser": "ews add_user NAME --role admin",
+}
 
 
 def main() -> None:
@@ -37,6 +42,8 @@ def main() -> None:
         print(USAGE)
     elif sys.argv[1:] == ["--version"]:
         print(version("ews"))
+    elif instead := REPLACED.get(sys.argv[1]):
+        raise SystemExit(f"Use `{instead}` instead.")
     else:
         os.environ["DJANGO_SETTINGS_MODULE"] = "ews_project.settings"
         from django.core.management import execute_from_command_line

@@ -13,6 +13,7 @@ from django.utils import timezone
 from core import jobs
 from core.errors import Conflict
 from core.models import Job, User, audit, validate
+from core.repeating import repeat
 from core.rights import Right, require
 from patients.files.options import Options
 from patients.files.packing import File, check_sizes
@@ -85,8 +86,8 @@ def delete_expired() -> None:
 
 
 def start_expiring() -> None:
-    jobs.repeat(60, delete_expired)
-    jobs.repeat(60, sweep_imports)
+    repeat(60, delete_expired)
+    repeat(60, sweep_imports)
 
 
 def _start_job(by: User, upload: Upload, options: Options, **arguments: Any) -> Upload:

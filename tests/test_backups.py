@@ -13,6 +13,7 @@ from django.core.management import CommandError, call_command
 
 from core.backups.restoring import restore
 from core.errors import Refusal
+from core.models import AuditRecord
 from patients.models import Cohort
 from tests.alerts.sites import lines
 from tests.records import ERASED_ID
@@ -117,7 +118,13 @@ def test_a_spoiled_backup_restores_nothing(original, db, spoil, cause):
 
 def test_neither_data_nor_a_backup_is_overwritten(original, cohort):
     file = str(original.folder / "backup")
-    with pytest.raises(CommandError, match="holds users or cohorts"):
+    with pytest.raises(CommandError, match="holds users, cohorts"):
         call_command("restore", file)
     with pytest.raises(CommandError, match="exists already"):
         call_command("backup", file)
+
+
+def test_an_audit_trail_alone_is_named_as_what_stands_in_the_way(original, db):
+    AuditRecord.objects.create(action="backed up", target="the database")
+    with pytest.raises(Refusal, match="or an audit trail"):
+        restore(io.BytesIO(original.backup))

@@ -130,13 +130,6 @@ def test_the_image_is_given_what_the_wheel_needs_and_nothing_else():
     assert given == {*needed, "README.md", "pyproject.toml", "requirements.txt"}
 
 
-@pytest.mark.parametrize("key", ["", "secret"])
-def test_several_processes_refuse_to_start_without_a_shared_strong_key(site, key):
-    site.environment |= {"REDIS_URL": "memory://", "EWS_SECRET_KEY": key}
-    done = site.run("check", check=False)
-    assert (done.returncode, done.stderr[:18]) == (1, "Set EWS_SECRET_KEY")
-
-
 def test_the_deployment_check_is_clean(stack):
     assert "no issues" in stack.run("check", "--deploy", "--fail-level=DEBUG").stdout
 

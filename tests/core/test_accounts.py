@@ -349,3 +349,16 @@ def test_users_see_the_last_use_of_their_tokens_and_revoke_them(kim, pages, api)
     page.post(f"/tokens/{used['id']}/revoke/")
     assert not is_in(first)
     assert actions().count("revoked a token of") == 2
+
+
+def test_a_deactivated_user_gets_no_token(kim):
+    User.objects.update(is_active=False)
+    with pytest.raises(CommandError, match="deactivated"):
+        ews("add_user", "kim", "--role=nurse", "--token")
+
+
+def test_add_user_says_in_which_cohorts_the_role_holds(kim, api):
+    assert ews("add_user", "kim", "--role=reviewer") == "kim has the role reviewer in ward.\n"
+    assert "no cohort yet" in ews("add_user", "app", "--role=device")
+    answer = api(User.objects.get(username="app")).post("/api/v1/cohorts/ward/entries/", [])
+    assert answer.json() == {"detail": "This does not exist, or is not in your cohorts."}
