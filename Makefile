@@ -1,5 +1,6 @@
 PYTHON ?= python3
 PORT ?= 8000
+JOBS ?= 2
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
@@ -9,7 +10,7 @@ demo: .venv/.product
 	$(BIN)/ews demo --port $(PORT)
 
 test: .venv/.test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 check: export EWS_DATA_DIR := .data
 check: .venv/.check

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet
 from django.utils import timezone
 
-from alerts.models import Alert
+from alerts.models import Alert, Finding
 from core.models import User
 from core.rights import Right, require
 from patients.data import CohortData, VariableInfo
@@ -26,7 +26,7 @@ def alerts_for(user: User, *, silent: bool | None = False) -> QuerySet[Alert]:
     if silent is not None or not user.may["STUDY"]:
         alerts = alerts.filter(silent=bool(silent))
     return alerts.select_related("cohort", "patient", "claimed_by").prefetch_related(
-        "findings__version__rule_set", "findings__test"
+        Prefetch("findings", Finding.objects.select_related("version__rule_set", "test"))
     )
 
 

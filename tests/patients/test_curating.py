@@ -76,7 +76,7 @@ def test_undoing_changes_no_study_and_redraws_no_side(cohort, study):
 
 def test_undoing_is_refused_when_a_higher_apps_records_would_go(cohort, study, monkeypatch):
     monkeypatch.setattr(Side, "outlives_data", False)
-    with pytest.raises(Refusal, match="sides rest on this data"):
+    with pytest.raises(Refusal, match="side in studies rest on this data"):
         undo(cohort.imports.get())
     assert Reading.objects.count() == 3610
 

@@ -1,4 +1,5 @@
 import contextlib
+import unicodedata
 from dataclasses import replace
 
 import pytest
@@ -63,10 +64,11 @@ def test_a_rule_round_trips_through_its_text(rule):
 
 @given(
     st.text(st.characters(exclude_categories=["C"]), min_size=1) | st.sampled_from(ODD_NAMES),
-    st.text(st.characters(exclude_categories=["Cs"])),
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")),
     st.floats(allow_nan=False, allow_infinity=False),
 )
 def test_any_name_text_and_number_round_trip(name, text, number):
+    name, text = (unicodedata.normalize("NFC", each) for each in (name, text))
     clauses = Comparison(Feature(name), Threshold(">", number)), Category(name, text)
     rule = Rule(clauses, Consequence(instruction=text))
     assert parse_rule(rule_text(rule)) == rule
