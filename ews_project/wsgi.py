@@ -4,6 +4,7 @@ import gc
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
 
 from ews_project.celery import start_embedded_worker
 
@@ -16,6 +17,7 @@ from core.jobs import QUEUES  # noqa: E402
 from evaluation.frozen import start_dropping_outdated  # noqa: E402
 from ews_project.services import start_chores  # noqa: E402
 from patients.snapshots import start_forgetting  # noqa: E402
+from patients.windows import warm_up  # noqa: E402
 
 if not settings.REDIS_URL:
     for queue in QUEUES:
@@ -26,5 +28,8 @@ start_escalating()
 start_notifying()
 start_forgetting()
 start_dropping_outdated()
+# Loading the views and the compiled features would otherwise hold up the first entry.
+reverse("home")
+warm_up()
 # A full collection would walk every loaded module, and stall the entry that it falls into.
 gc.freeze()

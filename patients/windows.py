@@ -47,3 +47,9 @@ def summarise(
         elif statistic == SLOPE and step_squares > 0:
             result[at] = products / step_squares
     return result
+
+
+def warm_up() -> None:
+    """Load the compiled code, or compile it."""
+    nothing = np.empty(0, np.int64)
+    summarise(MIN, np.empty(0), nothing, nothing, nothing)
