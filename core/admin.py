@@ -1,12 +1,14 @@
 """The console for users, tokens, jobs and the audit trail, within the admin's cohorts."""
 
+from copy import deepcopy
 from typing import Any
 
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
+from django.contrib.auth.forms import AdminUserCreationForm
 from django.contrib.auth.models import Group
-from django.db.models import CharField, Model, Q, QuerySet, Value
+from django.db.models import CharField, Model, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Cast, Concat
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -19,8 +21,8 @@ from core.forms import posted
 from core.jobs import cancel_job
 from core.models import AuditRecord, Job, Token, User, audit
 
-admin.site.site_header = admin.site.site_title = "Early warning console"
-admin.site.index_title = "Users, cohorts and records"
+admin.site.index_title = "Console"
+admin.site.enable_nav_sidebar = False
 # The last two would show an admin everyone's second factor.
 admin.site.unregister([Group, StaticDevice, TOTPDevice])
 COHORT_FILTER = ("cohort", admin.RelatedOnlyFieldListFilter)
@@ -30,6 +32,10 @@ class Console(admin.ModelAdmin):  # type: ignore[type-arg]
     """Writes to the audit trail. Adding and deleting are off until a subclass allows them."""
 
     view_on_site = False
+    heading: str
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        return super().changelist_view(request, {"title": self.heading})
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return self.model.objects.visible_to(request.user)  # type: ignore[no-any-return]
@@ -57,15 +63,44 @@ class ReadOnly(Console):
         return False
 
 
+class NewUserForm(AdminUserCreationForm):  # type: ignore[type-arg]
+    member_of = forms.ModelMultipleChoiceField(
+        None,
+        label="Cohorts",
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="A user sees only the patients of their cohorts.",
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["usable_password"].label = "Sign-in by password"
+        self.fields["usable_password"].help_text = "Disable it for a device, which uses a token."
+
+
 @admin.register(User)
 class UserAdmin(Console, DjangoUserAdmin):  # type: ignore[type-arg]
+    heading = "Users"
     list_display = ["username", "role", "member_of", "is_active", "two_factor", "last_login"]
     list_filter = ["role", "is_active"]
     search_fields = ["username", "email"]
     filter_horizontal = []
     fieldsets = [(None, {"fields": ["username", "password", "email", "role", "is_active"]})]
+    add_form = NewUserForm
     add_fieldsets = [
-        (None, {"fields": ["username", "role", "usable_password", "password1", "password2"]})
+        (
+            None,
+            {
+                "fields": [
+                    "username",
+                    "role",
+                    "member_of",
+                    "usable_password",
+                    "password1",
+                    "password2",
+                ]
+            },
+        )
     ]
     actions = ["unlock", "reset_two_factor"]
 
@@ -74,6 +109,20 @@ class UserAdmin(Console, DjangoUserAdmin):  # type: ignore[type-arg]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
+
+    def get_form(self, request: Any, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, obj, change=change, **kwargs)
+        if obj is None:
+            # The declared field is shared between requests, so each admin gets a copy.
+            field = form.base_fields["member_of"] = deepcopy(form.base_fields["member_of"])
+            field.queryset = request.user.cohorts.order_by("name")
+        return form
+
+    def save_related(self, request: Any, form: Any, formsets: Any, change: bool) -> None:
+        super().save_related(request, form, formsets, change)
+        for cohort in form.cleaned_data.get("member_of", ()):
+            form.instance.cohorts.add(cohort)
+            audit(request.user, "added the member", form.instance, cohort.pk)
 
     def member_of(self, user: User) -> str:
         return ", ".join(map(str, user.cohorts.all()))
@@ -111,6 +160,7 @@ class TokenForm(forms.Form):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnly):
+    heading = "API tokens"
     list_display = ["__str__", "user__role", "created_at", "used_at", "expires_at", "is_valid"]
     search_fields = ["user__username"]
     actions = ["revoke"]
@@ -141,6 +191,7 @@ class TokenAdmin(ReadOnly):
 
 @admin.register(Job)
 class JobAdmin(ReadOnly):
+    heading = "Jobs"
     list_display = ["__str__", "cohort", "status", "message", "author", "at"]
     list_filter = ["status", COHORT_FILTER]
     list_select_related = ["cohort", "by"]
@@ -155,13 +206,25 @@ class JobAdmin(ReadOnly):
 
 @admin.register(AuditRecord)
 class AuditAdmin(ReadOnly):
-    list_display = ["at", "author", "action", "target", "details", "cohort"]
+    heading = "Audit trail"
+    list_display = ["at", "author", "action", "about", "in_words", "cohort"]
     list_filter = ["action", COHORT_FILTER]
     list_select_related = ["cohort", "by"]
-    search_fields = ["by__username", "target"]
+    search_fields = ["by__username", "target", "account"]
 
     def get_queryset(self, request: Any) -> QuerySet[AuditRecord]:
         others = unknown_to(request.user)
-        named = others.values(name=Concat(Value("user "), Cast("pk", CharField())))
+        target = Concat(Value("user "), Cast("pk", CharField()))
+        named = others.values(name=target)
         of_accounts = Q(cohort=None) & ~Q(by__in=others) & ~Q(target__in=named)
-        return AuditRecord.objects.filter(of_accounts | Q(cohort__in=request.user.cohorts.all()))
+        known = User.objects.exclude(pk__in=others).alias(name=target)
+        return AuditRecord.objects.filter(
+            of_accounts | Q(cohort__in=request.user.cohorts.all())
+        ).annotate(account=Subquery(known.filter(name=OuterRef("target")).values("username")))
+
+    def about(self, record: Any) -> str:
+        return str(record.account or record.target)
+
+    @admin.display(description="Details")
+    def in_words(self, record: AuditRecord) -> str:
+        return "; ".join(f"{name}: {value}" for name, value in record.details.items())

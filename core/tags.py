@@ -22,6 +22,15 @@ def link(context: template.RequestContext, name: str, argument: object, label: s
     return format_html(html, url, label)
 
 
+@register.simple_tag(takes_context=True)
+def console_link(context: template.RequestContext, model: str, label: str) -> str:
+    """A link to one of the console's lists, which is current on its records' pages too."""
+    url = reverse(f"admin:{model}_changelist")
+    is_current = context.request.path.startswith(url)
+    html = '<a href="{}" aria-current="true">{}</a>' if is_current else '<a href="{}">{}</a>'
+    return format_html(html, url, label)
+
+
 @register.simple_tag
 def options(labels: Mapping[str, str], chosen: str) -> str:
     cells = ((value, " selected" * (value == chosen), label) for value, label in labels.items())

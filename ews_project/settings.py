@@ -71,7 +71,13 @@ TEMPLATES = [
         "DIRS": [BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["core.formats", "core.tags", "evaluation.wording", "alerts.wording"],
+            "builtins": [
+                "core.formats",
+                "core.tags",
+                "evaluation.wording",
+                "alerts.wording",
+                "alerts.pages.navigation",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -87,6 +93,7 @@ WHITENOISE_USE_FINDERS = True
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 TIME_ZONE = "UTC"
 USE_I18N = False
+FORMAT_MODULE_PATH = "ews_project.formats"
 
 DATABASES: dict[str, dict[str, Any]] = {
     "default": env.db()

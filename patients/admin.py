@@ -11,6 +11,7 @@ from patients.models import Cohort, Variable
 
 @admin.register(Cohort)
 class CohortAdmin(Console):
+    heading = "Choose a cohort to change its members"
     list_display = ["name", "step", "time_zone", "simulated"]
     fields = ["name", "step", "time_zone", "simulated", "members"]
     filter_horizontal = ["members"]
@@ -38,6 +39,7 @@ class CohortAdmin(Console):
 
 @admin.register(Variable)
 class VariableAdmin(Console):
+    heading = "Variables"
     list_display = ["name", "label", "cohort", "type", "group", "unit", "min", "max", "worse"]
     list_filter = [COHORT_FILTER, "type", "group"]
     list_select_related = ["cohort"]

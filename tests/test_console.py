@@ -68,3 +68,21 @@ def test_an_admin_cancels_a_job(console, study, reviewer):
     job = tasks.start_learning(by=reviewer, study=study, steering=tasks.Steering())
     console.post(url_of(Job), {"action": "cancel", "_selected_action": job.pk})
     assert Job.objects.get().status == "cancelled"
+
+
+def test_a_new_user_gets_their_cohorts_at_once_and_only_the_admins_own(console, cohort):
+    other = Cohort.objects.create(name="other")
+    app = {"username": "app", "role": "device", "usable_password": "false"}
+    console.post(url_of(User, "add/"), app | {"member_of": [cohort.pk, other.pk]})
+    assert not User.objects.filter(username="app").exists()
+    console.post(url_of(User, "add/"), app | {"member_of": [cohort.pk]})
+    assert list(User.objects.get(username="app").cohorts.all()) == [cohort]
+    assert AuditRecord.objects.get(action="added the member").cohort == cohort
+
+
+def test_the_audit_trail_names_accounts_and_finds_them_by_name(console, member):
+    console.post(url_of(Token, "add/"), {"user": member("device", "diary-app").pk})
+    page = console.get(url_of(AuditRecord), {"q": "diary-app"})
+    assert [each.action for each in page.context["cl"].result_list] == ["issued a token to"]
+    assert '<td class="field-about">diary-app</td>' in page.text
+    assert re.search(r">\d+ \w{3} \d{4}, \d\d:\d\d UTC<", page.text)

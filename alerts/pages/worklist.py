@@ -80,6 +80,7 @@ def worklist(request: SignedInRequest) -> HttpResponse:
         "show": show,
         "page": page,
         "cohort": cohorts[0] if len(cohorts) == 1 else None,
+        "cohorts": cohorts,
         "gaps": [] if show else list(map(_gaps, cohorts)),
         "now": timezone.now(),
     }

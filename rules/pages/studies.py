@@ -1,7 +1,7 @@
 """Studies with their rule sets, and the ways to a new one."""
 
 from django.contrib import messages
-from django.db.models import Count
+from django.db.models import Case, Count, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -32,12 +32,12 @@ def home(request: SignedInRequest) -> HttpResponse:
     context: dict[str, object] = {"cohorts": cohorts.order_by("name")}
     if request.user.may["STUDY"]:
         waiting = RuleSet.objects.visible_to(request.user).filter(
-            state__in=(State.DRAFT, State.SUBMITTED)
+            state__in=(State.DRAFT, State.SUBMITTED, State.APPROVED)
         )
         waiting = waiting.exclude(origin=RuleSet.Origin.BASELINE, state=State.DRAFT)
-        context["waiting"] = waiting.select_related("cohort", "study", "by").order_by(
-            "-state", "-pk"
-        )[:WAITING_SHOWN]
+        waiting = waiting.select_related("cohort", "study", "by")
+        waiting = waiting.order_by(Case(When(state=State.DRAFT, then=1), default=0), "-pk")
+        context |= {"waiting": waiting[:WAITING_SHOWN], "waiting_count": waiting.count()}
     return render(request, "rules/home.html", context)
 
 

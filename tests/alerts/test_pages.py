@@ -14,7 +14,7 @@ def headline(page):
 
 def test_each_role_lands_on_its_own_work(member, pages):
     assert pages(member("nurse")).get("/").url == "/alerts/"
-    assert headline(pages(member("reviewer")).get("/")) == "Your cohorts"
+    assert headline(pages(member("reviewer")).get("/")) == "No rules wait for a reviewer."
 
 
 def test_an_empty_worklist_says_when_nobody_is_watching(unwatched, pages):

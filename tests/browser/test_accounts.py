@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.alerts.sites import lines, open_ward, post
-from tests.browser.steps import (
+from tests.browser.steps import TABLET, (
     assert_usable,
     give_password,
     picture,
@@ -150,8 +150,11 @@ def test_the_console_and_the_api_docs_work_under_the_policy(as_user):
     page = as_user("admin")
     assert_usable(page)
     page.get_by_role("link", name="Members of cohorts").click()
+    assert_usable(page)
     page.get_by_role("link", name="ward", exact=True).click()
     expect(page.get_by_text("Chosen members")).to_be_visible()
+    page.set_viewport_size(TABLET)
+    assert_usable(page)
     for model in ("core/user", "core/token", "core/auditrecord", "patients/variable"):
         for path in ("", "1/change/", "add/"):
             page.goto(f"/admin/{model}/{path}")

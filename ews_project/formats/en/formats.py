@@ -1,0 +1,3 @@
+"""The console writes moments as the pages do, with their zone."""
+
+DATETIME_FORMAT = "j M Y, H:i e"
