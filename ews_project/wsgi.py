@@ -15,6 +15,7 @@ from alerts.loops import show_pulse, start_escalating, start_notifying  # noqa: 
 from core.jobs import QUEUES  # noqa: E402
 from evaluation.frozen import start_dropping_outdated  # noqa: E402
 from ews_project.services import start_chores  # noqa: E402
+from patients.snapshots import start_forgetting  # noqa: E402
 
 if not settings.REDIS_URL:
     for queue in QUEUES:
@@ -23,6 +24,7 @@ if not settings.REDIS_URL:
 # Beside `ews beat` and `ews notifier`, so that no alert hangs on a single process.
 start_escalating()
 start_notifying()
+start_forgetting()
 start_dropping_outdated()
 # A full collection would walk every loaded module, and stall the entry that it falls into.
 gc.freeze()

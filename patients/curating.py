@@ -66,7 +66,6 @@ def merge_variables(*, by: Actor, variable: Variable, into: Variable) -> Variabl
         pointing_at([variable], relation).update(**{relation.field.name: into})
     into.aliases = [*into.aliases, variable.name, *variable.aliases]
     into.save()
-    into.apply_range()
     audit(by, "merged away", variable, cohort.pk, into=into.pk)
     variable.delete()
     return into
@@ -95,7 +94,9 @@ def _merge_attributes(variable: Variable, into: Variable) -> None:
 
 def _merge_readings(variable: Variable, into: Variable) -> None:
     """As if all had come under one name: equal lines of one import are two, and of two are one."""
-    readings = Reading.objects.filter(variable__in=[variable, into])
+    readings = Reading.objects.filter(
+        variable__in=[variable, into], patient__in=variable.readings.values("patient")
+    )
     frame = bulk.select(readings, **READING, id="int64", repeat="int64", source_id="int64")
     frame = frame[frame.duplicated(SAME_VALUE, keep=False)].sort_values(["source_id", "id"])
     moving = frame["variable_id"] == variable.pk
@@ -115,5 +116,6 @@ def _merge_readings(variable: Variable, into: Variable) -> None:
     for some in bulk.batches(doubles["id"]):
         refuse_if_needed(Reading.objects.filter(pk__in=some))
         Reading.objects.filter(pk__in=some).delete()
+    into.apply_range(to=variable)
     # Hidden ones too. An import that is writing them will see the merge, and start again.
     Reading._base_manager.filter(variable=variable).update(variable=into)

@@ -243,11 +243,11 @@ class Variable(InCohort):
         except Refusal as refusal:
             raise ValidationError(str(refusal)) from None
 
-    def apply_range(self) -> None:
+    def apply_range(self, to: "Variable | None" = None) -> None:
         """Set aside the readings outside the plausible range, and take back those inside it."""
         inside = models.Q(number__range=self.info.plausible)
         wrong = inside & models.Q(set_aside=True) | ~inside & models.Q(set_aside=False)
-        self.readings.exclude(number=None).filter(wrong).update(set_aside=~inside)
+        (to or self).readings.exclude(number=None).filter(wrong).update(set_aside=~inside)
 
 
 class Patient(InCohort):
@@ -320,6 +320,11 @@ class Reading(Dated):
             models.Index(fields=["patient", "step", "set_aside", "source"], name="reading_by_row"),
             models.Index(fields=["source", "patient"], name="reading_by_source"),
             models.Index(fields=["variable", "source"], name="reading_by_variable"),
+            models.Index(
+                fields=["variable", "source", "set_aside"],
+                condition=models.Q(set_aside=True),
+                name="reading_set_aside",
+            ),
         ]
         constraints = [
             models.CheckConstraint(

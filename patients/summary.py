@@ -1,5 +1,6 @@
 """A cohort at a glance: who is in it, how much they report, and what happened to them."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -13,6 +14,7 @@ from patients.bulk import select
 from patients.data import Type, VariableInfo, fold, round_step
 from patients.loading import load_events, load_patients, load_variables
 from patients.models import Cohort, Reading
+from patients.snapshots import until_changed
 from patients.vocabulary import Vocabulary
 
 MOST_BARS = 10
@@ -52,10 +54,11 @@ class Summary:
     outcomes: list[Chart]
 
 
-def summarise(cohort: Cohort, words: Vocabulary) -> Summary:
+@until_changed
+def summarise(cohort: Cohort) -> Summary:
     variables = load_variables(cohort)
     patients = load_patients(cohort.patients.all(), variables)
-    readings = Reading.objects.filter(patient__cohort=cohort)
+    readings = Reading.objects.filter(patient__in=cohort.patients.all())
     diary = select(
         readings.filter(set_aside=False)
         .values("patient")
@@ -68,6 +71,7 @@ def summarise(cohort: Cohort, words: Vocabulary) -> Summary:
         **dict.fromkeys(["readings", "rows", "first", "last"], "int64"),
     )
     records = load_events(cohort.patients.all())
+    words = Vocabulary(cohort.clock, sorted(records["type"].unique()))
     events = records.drop_duplicates(["patient_id", "step"]).groupby("patient_id").size()
 
     def for_everyone(counts: pd.Series) -> pd.Series:
@@ -79,7 +83,7 @@ def summarise(cohort: Cohort, words: Vocabulary) -> Summary:
         patients=len(patients),
         rows=int(diary["rows"].sum()),
         readings=int(diary["readings"].sum()),
-        set_aside=readings.filter(set_aside=True).count(),
+        set_aside=Reading.objects.filter(variable__cohort=cohort, set_aside=True).count(),
         events=int(events.sum()),
         patients_with_events=len(events),
         first_day=first_day,
@@ -112,10 +116,11 @@ def _attribute_chart(info: VariableInfo, values: pd.Series) -> Chart:
 
 
 def _categories(title: str, values: pd.Series, counts: str) -> Chart:
-    known = values.dropna()
-    groups = known.groupby(known.map(fold)).agg(["min", "size"])
-    ranked = groups.sort_values("size", ascending=False, kind="stable").itertuples(index=False)
-    bars = [Bar(label, int(count)) for label, count in ranked]
+    spellings: dict[str, dict[str, int]] = defaultdict(dict)
+    for value, count in values.value_counts().items():
+        spellings[fold(value)][value] = count
+    bars = [Bar(min(same), sum(same.values())) for _, same in sorted(spellings.items())]
+    bars.sort(key=lambda bar: -bar.count)
     if len(bars) > MOST_BARS:
         rest = bars[MOST_BARS - 1 :]
         bars[MOST_BARS - 1 :] = [Bar(f"{len(rest)} others", sum(bar.count for bar in rest))]

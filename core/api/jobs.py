@@ -1,6 +1,7 @@
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, serializers, status
 from rest_framework.decorators import action
@@ -33,6 +34,13 @@ class JobSerializer(serializers.ModelSerializer[Job]):
         ]
 
 
+class ListedJobSerializer(JobSerializer):
+    """Without the result, which can be large. The job's own address has it."""
+
+    class Meta(JobSerializer.Meta):
+        fields = [name for name in JobSerializer.Meta.fields if name != "result"]
+
+
 @cache
 def job_giving(dataclass: type) -> Any:
     """A job's serializer that tells the schema what its result is."""
@@ -52,6 +60,13 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, CohortViewSet):
     related = ("cohort", "by")
     filters = {"cohort": "cohort__name", "status": "status"}
     serializer_class = JobSerializer
+
+    def get_queryset(self) -> QuerySet[Job]:
+        jobs = super().get_queryset()
+        return jobs.defer("result") if self.action == "list" else jobs
+
+    def get_serializer_class(self) -> type[JobSerializer]:
+        return ListedJobSerializer if self.action == "list" else JobSerializer
 
     def get_serializer(self, *args: Any, **kwargs: Any) -> Any:
         """A job with the argument `patient` shows that patient."""

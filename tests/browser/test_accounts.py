@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.alerts.sites import lines, open_ward, post
-from tests.browser.steps import TABLET, (
+from tests.browser.steps import (
+    TABLET,
     assert_usable,
     give_password,
     picture,
