@@ -84,3 +84,12 @@ def test_a_draft_leads_to_its_sign_off_and_a_release_to_its_figures(pages, revie
 
 def test_two_factor_set_up_can_be_left(pages, reviewer):
     assert '<a href="/account/">Cancel</a>' in pages(reviewer).get("/account/two-factor/").text
+
+
+def test_a_save_after_the_jump_to_the_visit_form_returns_to_the_messages(pages, member, cohort):
+    """A form with no action would keep the fragment of the address."""
+    url = f"/patients/{cohort.patients.first().pk}/enter/"
+    page = pages(member("nurse")).get(url).text.partition("<main")[2]
+    forms = re.findall("<form[^>]*>", page)
+    assert len(forms) > 2
+    assert all(f'action="{url}"' in form for form in forms)
