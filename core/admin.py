@@ -63,8 +63,8 @@ class ReadOnly(Console):
         return False
 
 
-class NewUserForm(AdminUserCreationForm):  # type: ignore[type-arg]
-    member_of = forms.ModelMultipleChoiceField(
+class NewUserForm(AdminUserCreationForm):
+    member_of: Any = forms.ModelMultipleChoiceField(
         None,
         label="Cohorts",
         required=False,
