@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import admin
+from django.forms import CheckboxSelectMultiple
 from django.http import HttpRequest
 
 from core.accounts.managing import unknown_to
@@ -14,7 +15,6 @@ class CohortAdmin(Console):
     heading = "Choose a cohort to change its members"
     list_display = ["name", "step", "time_zone", "simulated"]
     fields = ["name", "step", "time_zone", "simulated", "members"]
-    filter_horizontal = ["members"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return True
@@ -26,7 +26,8 @@ class CohortAdmin(Console):
     def formfield_for_manytomany(self, db_field: Any, request: Any, **options: Any) -> Any:
         """Taking in another admin's user would end that admin's say over the account."""
         known = User.objects.exclude(pk__in=unknown_to(request.user))
-        return super().formfield_for_manytomany(db_field, request, queryset=known, **options)
+        options |= {"queryset": known.order_by("username"), "widget": CheckboxSelectMultiple}
+        return super().formfield_for_manytomany(db_field, request, **options)
 
     def cohort_id_of(self, obj: Any) -> int | None:
         return int(obj.pk)

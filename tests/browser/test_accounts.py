@@ -153,7 +153,7 @@ def test_the_console_and_the_api_docs_work_under_the_policy(as_user):
     page.get_by_role("link", name="Members of cohorts").click()
     assert_usable(page)
     page.get_by_role("link", name="ward", exact=True).click()
-    expect(page.get_by_text("Chosen members")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="nurse", exact=True)).to_be_checked()
     page.set_viewport_size(TABLET)
     assert_usable(page)
     for model in ("core/user", "core/token", "core/auditrecord", "patients/variable"):
