@@ -89,5 +89,5 @@ def test_a_faulty_sheet_is_corrected_imported_curated_and_undone(request, browse
     page.get_by_text("Undo", exact=True).last.click()
     check(request, page, "list", "Add files to ward")
     page.get_by_role("button", name="Remove what it added").click()
-    page.get_by_role("link", name="ward", exact=True).click()
+    page.get_by_role("link", name="Overview", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_have_text("This cohort has no patients yet.")
