@@ -5,9 +5,10 @@ those in its log. Only rewriting the file removes them all.
 """
 
 import time
+from contextlib import suppress
 
 from django.conf import settings
-from django.db import connection
+from django.db import OperationalError, connection
 
 # Writers wait while the file is rewritten, which takes about a second at this size.
 LARGEST_AT_ONCE = 100_000_000
@@ -27,9 +28,12 @@ def compact_if_quick() -> str:
     with connection.cursor() as cursor:
         cursor.execute("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
         is_small = cursor.fetchone()[0] <= LARGEST_AT_ONCE
-    if is_small:
-        return "" if compact() else TRACES
-    _empty_log()
+    # The rows are gone by now, so a full disk must not make their deletion look failed.
+    with suppress(OperationalError):
+        if not is_small:
+            _empty_log()
+        elif compact():
+            return ""
     return TRACES
 
 

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pandas as pd
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from core.models import audit
@@ -55,7 +55,7 @@ def take_out(by: Actor, patient: Patient, study: Study) -> None:
                 return
 
 
-def clear_filters(patient: Patient, studies: QuerySet[Study]) -> None:
+def clear_filters(patient: Patient, studies: list[Study]) -> None:
     """Drop the values that nobody else has. Call it once the patient is out of the studies."""
     filtered = [s for s in studies if any(isinstance(v, list) for v in s.where.values())]
     if not filtered:

@@ -11,7 +11,8 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from core.jobs import HEARTBEAT_SECONDS, repeat
+from core.jobs import HEARTBEAT_SECONDS
+from core.repeating import repeat
 from evaluation.figures import Scorer, Whose
 from evaluation.labels import label
 from evaluation.models import FrozenCopy, Side, Study

@@ -8,6 +8,7 @@ from typing import Any
 import environ
 
 from ews_project.data_folder import open_data_folder
+from ews_project.environment import address, amount, choice, switch
 
 env = environ.Env()
 BASE_DIR = Path(__file__).resolve().parent.parent
@@ -15,9 +16,11 @@ DATA_DIR, SECRET_KEY = open_data_folder()
 if not os.access(BASE_DIR, os.W_OK):
     os.environ.setdefault("NUMBA_CACHE_DIR", str(DATA_DIR / "compiled"))
 
-DEBUG = env.bool("EWS_DEBUG", default=False)
-ALLOWED_HOSTS = env.list("EWS_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
-if env.bool("EWS_HTTPS", default=False):
+DEBUG = switch("EWS_DEBUG")
+ALLOWED_HOSTS = [
+    host.strip() for host in env.list("EWS_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+]
+if switch("EWS_HTTPS"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
@@ -97,7 +100,7 @@ FORMAT_MODULE_PATH = "ews_project.formats"
 
 DATABASES: dict[str, dict[str, Any]] = {
     "default": env.db()
-    if env.str("DATABASE_URL", default="")
+    if address("DATABASE_URL", ["postgres", "postgresql", "sqlite"])
     else {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "ews.sqlite3"}
 }
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
@@ -114,7 +117,7 @@ else:
     DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.str("REDIS_URL", default="")
+REDIS_URL = address("REDIS_URL", ["redis", "rediss", "redis+socket"])
 CELERY_BROKER_URL = REDIS_URL or "memory://"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
@@ -135,12 +138,10 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
-JOB_LOST_SECONDS = env.int("EWS_JOB_LOST_SECONDS", default=45)
-if JOB_LOST_SECONDS < 1:
-    raise SystemExit("EWS_JOB_LOST_SECONDS must be 1 or more.")
+JOB_LOST_SECONDS = amount("EWS_JOB_LOST_SECONDS", 45, least=1, most=24 * 3600)
 
 SITE_URL = env.str("EWS_URL", default="http://localhost:8000").rstrip("/")
-EMAIL_URL = env.str("EWS_EMAIL_URL", default="")
+EMAIL_URL = address("EWS_EMAIL_URL", env.EMAIL_SCHEMES)
 if EMAIL_URL:
     vars().update(env.email_url("EWS_EMAIL_URL"))
 DEFAULT_FROM_EMAIL = env.str("EWS_EMAIL_FROM", default="ews@localhost")
@@ -156,11 +157,9 @@ AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
     "core.accounts.signing_in.Backend",
 ]
-IDLE_SECONDS = 60 * env.float("EWS_IDLE_MINUTES", default=30)
-if not 0 < IDLE_SECONDS <= 24 * 3600:
-    raise SystemExit("EWS_IDLE_MINUTES must be more than 0, and at most 1440.")
+IDLE_SECONDS = 60 * amount("EWS_IDLE_MINUTES", 30, least=0.01, most=24 * 60)
 SESSION_EXPIRE_AT_BROWSER_CLOSE = True
-REQUIRE_TWO_FACTOR = env.bool("EWS_REQUIRE_TWO_FACTOR", default=False)
+REQUIRE_TWO_FACTOR = switch("EWS_REQUIRE_TWO_FACTOR")
 OTP_TOTP_ISSUER = "Early warning"
 # Wrong codes count as failed sign-ins. django-otp's own delay would double without end.
 OTP_TOTP_THROTTLE_FACTOR = OTP_STATIC_THROTTLE_FACTOR = 0
@@ -222,6 +221,7 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
+LOG_LEVEL = choice("EWS_LOG_LEVEL", ["debug", "info", "warning", "error", "critical"], "warning")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
@@ -229,7 +229,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        "core": {"level": env.str("EWS_LOG_LEVEL", default="WARNING").upper()},
+        "core": {"level": LOG_LEVEL.upper()},
         **{name: {"level": "ERROR"} for name in ("django", "kombu", "waitress.queue")},
     },
 }

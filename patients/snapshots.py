@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from django.db.models import Count, Sum
 
 from core.errors import Conflict
-from core.jobs import repeat
+from core.repeating import repeat
 from patients.loading import load_cohort
 from patients.models import Cohort, Import
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import secrets
 import shutil
 import socket
 import subprocess
@@ -169,7 +168,7 @@ def redis_server(folder):
 def hospital(tmp_path, postgres, redis):
     """A site on PostgreSQL and Redis. Its jobs wait until a test starts a worker."""
     servers = {"DATABASE_URL": new_database(postgres), "REDIS_URL": redis}
-    with Site(tmp_path, EWS_SECRET_KEY=secrets.token_hex(32), **servers) as site:
+    with Site(tmp_path, **servers) as site:
         yield site
 
 

@@ -94,17 +94,14 @@ def erase_patient(*, by: Actor, patient: Patient, confirm: str) -> Erased:
     require(by, Right.MANAGE, patient.cohort_id)
     if confirm.strip() != patient.code:
         raise Refusal("Nothing was erased. To confirm, type the patient's id exactly.")
-    erasure, cohort, mentions = (
-        plan_erasure(by=by, patient=patient),
-        patient.cohort,
-        Mentions(patient),
-    )
+    erasure = plan_erasure(by=by, patient=patient)
+    cohort, mentions = patient.cohort, Mentions(patient)
     mentions.replace()
     mentions.drop_notices()
     done: list[int] = []
     # Each round takes the studies that were frozen during the one before.
     while not _delete(by, patient, done):
-        studies = cohort.studies.filter(pk__in=[s.pk for s in cohort.studies.exclude(pk__in=done)])
+        studies = list(cohort.studies.exclude(pk__in=done))
         for study in studies:
             take_out(by, patient, study)
             done.append(study.pk)

@@ -20,6 +20,8 @@ EVERYONE_WARNED = timedelta(days=14)
 def issue_token(*, by: Actor, user: User, days: int | None = None) -> str:
     """The secret, which cannot be read again."""
     require_manager(by, user)
+    if not user.is_active:
+        raise Refusal(f"{user} is deactivated, so a token would not work. An admin can undo that.")
     if days is not None and not 1 <= days <= MOST_DAYS:
         raise Refusal(f"A token lasts from 1 to {MOST_DAYS} days.")
     secret = Token.issue(user, days)

@@ -7,6 +7,7 @@ from django.utils import timezone
 from core import jobs
 from core.errors import Refusal
 from core.models import Job
+from core.rights import Right, require
 from evaluation.assessment.jobs import select_groups
 from ews_project.celery import app
 from patients.tasks import read_upload
@@ -103,3 +104,10 @@ def test_a_job_is_tried_again_when_the_database_fails_but_not_for_ever(job):
 )
 def test_each_kind_of_job_has_its_own_queue(task, queue):
     assert app.amqp.router.route({}, task.name)["queue"].name == queue
+
+
+def test_a_job_whose_user_lost_the_right_fails_with_that_reason(job, reviewer):
+    reviewer.cohorts.clear()
+    jobs.run(job.pk, working([], lambda: require(reviewer, Right.STUDY, job.cohort_id)))
+    job.refresh_from_db()
+    assert (job.status, job.message) == ("failed", "You do not belong to this cohort.")

@@ -6,7 +6,7 @@ import weakref
 
 import pytest
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import OperationalError, connection
 
 from alerts.intake import post_entries
 from alerts.privacy import erasing
@@ -226,3 +226,13 @@ def test_on_postgresql(postgres):
         text=True,
     )
     assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_erasure_stands_when_the_disk_is_too_full_to_compact(cohort, monkeypatch):
+    def full():
+        raise OperationalError("database or disk is full")
+
+    monkeypatch.setattr("core.free_pages.compact", full)
+    assert "ews compact" in erase("P16").warning
+    assert not Patient.objects.filter(code="P16").exists()

@@ -6,6 +6,7 @@ from core.formats import moment
 from core.models import Token
 from core.rights import OPERATOR, Role
 from patients.members import cohort_named, enrol_user
+from patients.models import Cohort
 
 
 class Command(BaseCommand):
@@ -42,9 +43,10 @@ class Command(BaseCommand):
             token=token or token_days is not None,
             token_days=token_days,
         )
-        self.stdout.write(
-            f"{name} has the role {role}" + (f" in {', '.join(cohort)}." if cohort else ".")
-        )
+        # The role holds in the user's earlier cohorts too.
+        theirs = ", ".join(map(str, Cohort.objects.filter(members__username=name)))
+        nowhere = "no cohort yet. Repeat this with --cohort NAME"
+        self.stdout.write(f"{name} has the role {role} in {theirs or nowhere}.")
         if access.password:
             self.stdout.write(f"Password: {access.password}")
         if access.token:
