@@ -7,8 +7,6 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from core.accounts import idling
-from core.accounts.chores import Chore, chores_of
-from core.models import User
 
 register = template.Library()
 
@@ -35,11 +33,6 @@ def console_link(context: template.RequestContext, model: str, label: str) -> st
 def options(labels: Mapping[str, str], chosen: str) -> str:
     cells = ((value, " selected" * (value == chosen), label) for value, label in labels.items())
     return format_html_join("", '<option value="{}"{}>{}</option>', cells)
-
-
-@register.simple_tag
-def chores(admin: User) -> list[Chore]:
-    return chores_of(admin)
 
 
 @register.simple_tag(takes_context=True)

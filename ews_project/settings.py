@@ -79,6 +79,7 @@ TEMPLATES = [
                 "core.tags",
                 "evaluation.wording",
                 "alerts.wording",
+                "alerts.chores",
                 "alerts.pages.navigation",
             ],
             "context_processors": [

@@ -1,3 +1,4 @@
+from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -51,7 +52,7 @@ class NewCohortForm(ImportForm):
         help_text="Where the patients' days begin and end.",
         choices=lambda: [
             ("", "UTC, or as an exported cohort had it"),
-            *((zone, zone) for zone in sorted(available_timezones())),
+            *((zone, zone) for zone in _time_zones()),
         ],
     )
     simulated = forms.BooleanField(label="The data is simulated", required=False)
@@ -166,3 +167,9 @@ class MergeForm(forms.Form):
         self.fields["into"] = forms.ModelChoiceField(
             alike.exclude(pk=variable.pk), label="It is another spelling of", empty_label="Choose…"
         )
+
+
+@cache
+def _time_zones() -> list[str]:
+    """Listing them opens some hundred files."""
+    return sorted(available_timezones())

@@ -2,6 +2,7 @@
 
 import re
 
+from alerts.configuring import add_target
 from patients.models import Cohort
 from rules.editing import write_rule_set
 from rules.models import RuleSet
@@ -93,3 +94,12 @@ def test_a_save_after_the_jump_to_the_visit_form_returns_to_the_messages(pages, 
     forms = re.findall("<form[^>]*>", page)
     assert len(forms) > 2
     assert all(f'action="{url}"' in form for form in forms)
+
+
+def test_an_admin_is_told_of_live_rules_that_notify_nobody(pages, member, study):
+    admin, warning = member("admin"), "Nobody is notified of the alerts of ward."
+    assert warning not in pages(admin).get("/").text
+    release(study, "if pain >= 60 then call")
+    assert warning in pages(admin).get("/").text
+    add_target(by=admin, cohort=study.cohort, address="https://ward.invalid/hook")
+    assert warning not in pages(admin).get("/").text

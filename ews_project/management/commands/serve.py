@@ -1,5 +1,6 @@
 import argparse
 import contextlib
+import os
 import socket
 from typing import Any
 
@@ -24,11 +25,14 @@ class Command(BaseCommand):
             listener = socket.create_server((host, port))
         except (OSError, OverflowError) as error:
             raise Refusal(f"Cannot serve on {host}:{port}: {error}. Try another --port.") from None
+        port = listener.getsockname()[1]
+        if "EWS_URL" not in os.environ:
+            settings.SITE_URL = f"http://localhost:{port}"
         self.prepare()
         become_service()
         from ews_project.wsgi import application
 
-        self.stdout.write(f"Serving on http://{host}:{listener.getsockname()[1]}/ (Ctrl-C stops)")
+        self.stdout.write(f"Serving on http://{host}:{port}/ (Ctrl-C stops)")
         self.stdout.flush()
         with contextlib.suppress(KeyboardInterrupt):
             waitress.serve(
