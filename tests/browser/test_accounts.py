@@ -11,7 +11,6 @@ from tests.browser.steps import (
     TABLET,
     assert_usable,
     give_password,
-    picture,
     sign_in,
     violations_of_policy,
 )
@@ -57,7 +56,7 @@ def idle(ward, page, minutes):
     page.clock.fast_forward(60_000 * minutes)
 
 
-def test_an_idle_worklist_warns_then_drops_its_patients_and_says_so(ward, as_user, request):
+def test_an_idle_worklist_warns_then_drops_its_patients_and_says_so(ward, as_user):
     page = as_user("nurse")
     idle(ward, page, 29)
     page.get_by_role("button", name="Stay signed in").click()
@@ -76,7 +75,6 @@ def test_an_idle_worklist_warns_then_drops_its_patients_and_says_so(ward, as_use
     assert "P30" not in page.content()
     assert "no alerts shown" in page.title()
     assert_usable(page)
-    picture(request, page, "signed-out")
     give_password(page, "nurse", ward.passwords["nurse"])
     expect(page.get_by_role("heading", level=1)).to_have_text("1 patient needs attention.")
 

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import DESKTOP, TABLET, assert_usable, picture, sign_in
+from tests.browser.steps import DESKTOP, TABLET, assert_usable, sign_in
 from tests.cohorts import SHARED, needs_shared
 from tests.patients.reading import workbook
 
@@ -16,20 +16,19 @@ def upload(page, cohort, files):
     page.get_by_role("button", name="Read the files").click()
 
 
-def check(request, page, name, first_line):
+def check(page, first_line):
     expect(page.get_by_role("heading", level=1)).to_contain_text(first_line, timeout=120_000)
-    for width, viewport in (("tablet", TABLET), ("desktop", DESKTOP)):
+    for viewport in (TABLET, DESKTOP):
         page.set_viewport_size(viewport)
         assert_usable(page)
-        picture(request, page, f"import-{name}-{width}")
 
 
 @needs_shared
-def test_a_published_workbook_goes_from_upload_to_learned_rules(request, browser, site):
+def test_a_published_workbook_goes_from_upload_to_learned_rules(browser, site):
     password, _ = site.add_user("ada", "scientist")
     page = sign_in(browser, site.serve(), "ada", password)
     upload(page, "covid", SHARED.parent / "formats" / "as-published" / "covid-labs.xlsx")
-    check(request, page, "workbook", re.compile("Would add 375 patients, .* 174 events"))
+    check(page, re.compile("Would add 375 patients, .* 174 events"))
     expect(page.get_by_label("Role of Discharge time")).to_have_value("outcome_time")
     page.get_by_role("button", name="Import", exact=True).click()
     page.get_by_role("link", name="Make a study").click()
@@ -41,7 +40,7 @@ def test_a_published_workbook_goes_from_upload_to_learned_rules(request, browser
     )
 
 
-def test_a_faulty_sheet_is_corrected_imported_curated_and_undone(request, browser, hospital):
+def test_a_faulty_sheet_is_corrected_imported_curated_and_undone(browser, hospital):
     rows = [["Kürzel", "Datum", "Temperatur (°C)", "Schmerz", "Pain", "Notfall am"]]
     rows += [
         [f"P{n}", f"0{day}/03/2024", 36.5 + day / 10, day, None, None]
@@ -60,7 +59,7 @@ def test_a_faulty_sheet_is_corrected_imported_curated_and_undone(request, browse
     password, _ = hospital.add_user("ada", "scientist")
     page = sign_in(browser, hospital.serve(), "ada", password)
     upload(page, "ward", files)
-    check(request, page, "waiting", "Waiting for a worker")
+    check(page, "Waiting for a worker")
     hospital.start("worker")
     expect(page.get_by_text("No column names the patient")).to_be_visible(timeout=120_000)
     page.get_by_label("Role of Kürzel").select_option("patient")
@@ -68,26 +67,26 @@ def test_a_faulty_sheet_is_corrected_imported_curated_and_undone(request, browse
     page.get_by_label("Date order").select_option("dmy")
     page.get_by_role("button", name="Check again").click()
     expect(page.get_by_text("“stark” is not a number")).to_be_visible()
-    check(request, page, "faults", "1 line cannot be imported")
+    check(page, "1 line cannot be imported")
     page.get_by_label("Leave out the faults").check()
     page.get_by_role("button", name="Import", exact=True).click()
-    check(request, page, "done", "Added 3 patients, 56 readings and 2 events")
+    check(page, "Added 3 patients, 56 readings and 2 events")
 
     page.get_by_role("link", name="Check the data's quality").click()
-    check(request, page, "quality", "1 of 2 events had no diary in the 3 days before")
+    check(page, "1 of 2 events had no diary in the 3 days before")
     page.get_by_label("Cohort").get_by_role("link", name="Variables").click()
     page.get_by_role("link", name="Schmerz").click()
-    check(request, page, "variable", "Schmerz is a number")
+    check(page, "Schmerz is a number")
     page.get_by_label("It is another spelling of").select_option(label="Pain")
     page.get_by_role("button", name="Merge").click()
-    check(request, page, "variables", "2 diary variables")
+    check(page, "2 diary variables")
 
     page.get_by_role("link", name="Import", exact=True).click()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the cohort").click()
     assert hospital.json("import_cohort", "copy", download.value.path())["readings"] == 56
     page.get_by_text("Undo", exact=True).last.click()
-    check(request, page, "list", "Add files to ward")
+    check(page, "Add files to ward")
     page.get_by_role("button", name="Remove what it added").click()
     page.get_by_role("link", name="Overview", exact=True).click()
     expect(page.get_by_role("heading", level=1)).to_have_text("This cohort has no patients yet.")

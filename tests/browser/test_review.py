@@ -112,7 +112,7 @@ def test_the_papers_review(browser, demo, page, request):
     page.get_by_label("Consequence").select_option("test")
     page.get_by_label("Measure").fill("crp")
     page.get_by_label("Abnormal from").fill("50")
-    page.get_by_label("within").fill("4h")
+    page.get_by_label("within").and_(page.locator("input")).fill("4h")
     save(page)
 
     last_answer = answer.inner_text()

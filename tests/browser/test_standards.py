@@ -23,7 +23,7 @@ def test_from_the_study_to_a_score_whose_parts_are_changed_in_the_editor(browser
     page.get_by_label("Threshold", exact=True).fill("2")
     expect(answer).to_contain_text("Catches")
     page.get_by_text("Which variable is which part").click()
-    page.get_by_label("Pulse").select_option("")
+    page.get_by_label("Pulse", exact=True).select_option("")
     expect(page.locator("#outcome")).to_contain_text(
         "without respiratory rate, systolic pressure, pulse"
     )
