@@ -17,6 +17,12 @@ def uploaded(files: list[UploadedFile]) -> list[File]:
     return [(file.name or "", file.read(LARGEST_FILE + 1)) for file in files]
 
 
+@cache
+def _time_zones() -> list[str]:
+    """Listing them opens some hundred files."""
+    return sorted(available_timezones())
+
+
 class FilesInput(forms.FileInput):
     allow_multiple_selected = True
 
@@ -167,9 +173,3 @@ class MergeForm(forms.Form):
         self.fields["into"] = forms.ModelChoiceField(
             alike.exclude(pk=variable.pk), label="It is another spelling of", empty_label="Choose…"
         )
-
-
-@cache
-def _time_zones() -> list[str]:
-    """Listing them opens some hundred files."""
-    return sorted(available_timezones())

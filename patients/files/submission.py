@@ -1,31 +1,30 @@
 """The one validation: the tables of any format, checked as a whole and made a cohort's data."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 
 from core.errors import Refusal, nearest
 from core.threads import Progress
 from patients.clock import Clock
-from patients.data import TIME, CohortData, Type, VariableInfo, name_key
+from patients.data import TIME, CohortData, Type, name_key
 from patients.files import identities
+from patients.files.cells import Cells, cells_of, find_lookalikes
 from patients.files.context import read_context
 from patients.files.dating import Calendar, is_blank
 from patients.files.formats import Contents
-from patients.files.headings import TYPED_VALUE, VALUE, matching
 from patients.files.numbers import decimal_mark
 from patients.files.options import Options, Role, Stored
 from patients.files.outcomes import events_of
 from patients.files.packing import File
 from patients.files.problems import Column, FilesRefused, Problem, Report, in_order
-from patients.files.spellings import lookalikes, loose_key, one_spelling
+from patients.files.spellings import loose_key, one_spelling
 from patients.files.tables import Table
-from patients.files.units import split_heading, standard
-from patients.files.values import numbers_in_unit, read_texts, units_in_cells
-from patients.files.variables import LONGEST_NAME, check_names
+from patients.files.units import standard
+from patients.files.values import numbers_in_unit, read_texts
+from patients.files.variables import LONGEST_NAME
 
 MOST_READINGS = 10_000_000
 MOST_VARIABLES = 10_000
@@ -33,26 +32,6 @@ DATED = {"patient": "str", "time": TIME, "timed": "bool"}
 READING = {**DATED, "variable": "str", "number": "float64", "text": "str"}
 SAME_LINE = ["patient", "time", "variable", "number", "text"]
 LEAVE_OUT = "Mend the files, or leave out what is faulty (--leave-out)."
-
-
-@dataclass(eq=False)
-class Cells:
-    """One variable's cells in one table, and what they come to."""
-
-    table: Table
-    name: str
-    column: Column
-    is_attribute: bool
-    units: pd.Series | None = None
-    keeps_name: bool = False
-    info: VariableInfo | None = None
-    values: Any = None
-
-    @property
-    def frame(self) -> pd.DataFrame:
-        assert self.info
-        kind = "number" if self.info.type is Type.NUMBER else "text"
-        return pd.DataFrame({"variable": self.info.name, kind: self.values})
 
 
 class Submission:
@@ -81,10 +60,8 @@ class Submission:
 
         progress(0.5, "Checking patients and values.")
         self._ids = self._patients_by_table([t for t in used if not t.all(Role.CONTEXT)])
-        cells = [each for table in self._ids for each in (*self._wide(table), *self._long(table))]
-        cells = [self._with_units(each) for each in self._named(cells)]
-        self._respell(cells)
-        self.lookalikes = self._lookalikes(cells)
+        cells = cells_of(self._ids, self.catalogue, self.options)
+        self.lookalikes = find_lookalikes(cells, self.contents, stored, self.report)
         self._find_variables(cells)
         cells = [each for each in cells if each.info]
         for table, ids in self._ids.items():
@@ -147,122 +124,6 @@ class Submission:
             if table not in bringing and (bringing or known):
                 identities.check_known(column, known)
         return {table: column.cells[column.sound] for table, column in columns.items()}
-
-    def _wide(self, table: Table) -> Iterator[Cells]:
-        for role in (Role.ATTRIBUTE, Role.READING):
-            for whole in table.all(role):
-                column = whole.only(self._ids[table].index)
-                column = column.only(column.cells != "")
-                if role is Role.READING and table.all(Role.VALUE):
-                    # A long table repeats it on each line of the entry.
-                    entry = [*table.all(Role.TIME, Role.CLOCK), column]
-                    same = pd.concat([self._ids[table], *(c.cells for c in entry)], axis="columns")
-                    column = column.only(~same.loc[column.cells.index].duplicated())
-                names = {name_key(column.name), name_key(split_heading(column.name)[0])}
-                is_declared = names & self.catalogue.variables.keys()
-                if len(column.cells) or (is_declared and role is Role.ATTRIBUTE):
-                    is_attribute, is_exact = role is Role.ATTRIBUTE, table.sheet.is_patients_file
-                    yield Cells(table, column.name, column, is_attribute, keeps_name=is_exact)
-
-    def _long(self, table: Table) -> Iterator[Cells]:
-        """A second column of values gives each variable a companion, such as “nausea severity”."""
-        variable, unit = table.one(Role.VARIABLE), table.one(Role.UNIT)
-        values = {column.name: column for column in table.all(Role.VALUE)}
-        if not (variable and values):
-            return
-        check_names(variable, "variable")
-        usable = variable.sound & variable.cells.index.isin(self._ids[table].index)
-        filled = pd.concat([column.cells != "" for column in values.values()], axis="columns")
-        spelled = one_spelling(variable.cells[usable & filled.any(axis="columns")])
-        ordered = [*dict.fromkeys([*matching((VALUE[0], *TYPED_VALUE, *VALUE), values), *values])]
-        own, unanswered = [ordered[0], *matching(TYPED_VALUE, values)], usable
-        for heading in ordered:
-            value, is_own = values[heading], heading in own
-            given = (unanswered if is_own else usable) & (value.cells != "")
-            unanswered = unanswered & ~(given & is_own)
-            for name, cells in value.cells[given].groupby(spelled):
-                has_unit = is_own or matching((rf"({VALUE[0]})_?\d",), [heading])
-                units = unit.cells[cells.index] if unit and has_unit else None
-                whole = name if is_own else f"{name} {heading}"
-                yield Cells(table, whole, value.holding(cells), False, units, keeps_name=True)
-
-    def _named(self, cells: list[Cells]) -> list[Cells]:
-        """“Weight (kg)” is Weight in kg. The folder format keeps it, if there is no Weight."""
-        catalogue = self.catalogue
-        split = {each: split_heading(each.name) for each in cells}
-        in_table = {(c.table, name_key(name), name_key(c.name)) for c, (name, _) in split.items()}
-        in_table |= {
-            (table, name_key(split_heading(column.name)[0]), key)
-            for table in self._ids
-            for key, column in table.sheet.columns.items()
-            if not table.all(Role.VALUE)
-        }
-        namesakes = Counter((table, short) for table, short, _ in in_table)
-        shortened = set()
-        for each in sorted(cells, key=lambda each: each.keeps_name):
-            name, unit = split[each]
-            if not unit or each.table.is_fixed:
-                continue
-            if written := catalogue.written_as(each.name):
-                each.name = written
-                continue
-            key, stored = catalogue.key_of(name), catalogue.find(name)
-            is_there = stored and stored.is_attribute == each.is_attribute
-            is_meant = is_there or key in shortened or (not stored and key in catalogue.variables)
-            if namesakes[each.table, name_key(name)] == 1 and (is_meant or not each.keeps_name):
-                shortened.add(key)
-                units = pd.Series(unit, each.column.cells.index)
-                each.name = name
-                each.units = units if each.units is None else each.units.replace("", unit)
-        return cells
-
-    def _with_units(self, cells: Cells) -> Cells:
-        described = cells.table.described.get(cells.name, {})
-        kind = self.catalogue.settled_type(cells.name) or described.get("type")
-        if cells.units is None and kind in (None, Type.NUMBER):
-            cells.column, cells.units = units_in_cells(cells.column, is_number=bool(kind))
-        return cells
-
-    def _respell(self, cells: list[Cells]) -> None:
-        meant = {name_key(slip): name for slip, name in self.options.same_as.items()}
-        names = [info.name for info in self.catalogue.variables.values()]
-        names += [each.name for each in cells if name_key(each.name) not in meant]
-        for each in cells:
-            if name := meant.get(name_key(each.name)):
-                if name_key(name) not in map(name_key, names):
-                    raise Refusal(f"There is no variable “{name}”.{nearest(name, names)}")
-                each.name = name
-
-    def _lookalikes(self, cells: list[Cells]) -> dict[str, str]:
-        """Under a second name, readings would be hidden from every rule on the first."""
-        catalogue = self.catalogue
-        new: dict[str, list[Cells]] = defaultdict(list)
-        for each in cells:
-            if not catalogue.is_named(each.name):
-                new[name_key(each.name)].append(each)
-        # The commonest spelling is taken for the right one, and else the shortest.
-        ranked = sorted(
-            new.values(),
-            key=lambda parts: (-sum(len(p.column.cells) for p in parts), len(parts[0].name)),
-        )
-        first = {" ".join(parts[0].name.split()): parts[0] for parts in ranked}
-        known = [*self.stored.aliases, *(info.name for info in catalogue.variables.values())]
-        undecided = {}
-        for name, spelling in lookalikes(first, known).items():
-            if self.options.type_of(name):
-                continue
-            other = self.stored.aliases.get(spelling, spelling)
-            problems = first[name].column.at_first_line(
-                f"The variable “{name}” is new, but looks like “{other}”. Say that it is the same "
-                "(--same-as NAME=VARIABLE), or give it a type of its own (--type NAME=TYPE)."
-            )
-            # A hospital's catalogue has many near names, and no rule reads a new variable yet.
-            if first[name].table.is_fixed and not catalogue.is_named(other):
-                self.report.warnings += problems
-            else:
-                self.report.blocks += problems
-                undecided[name] = other
-        return undecided
 
     def _find_variables(self, cells: list[Cells]) -> None:
         together: dict[tuple[str, bool], list[Cells]] = defaultdict(list)
