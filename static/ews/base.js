@@ -6,14 +6,21 @@ function complain(text) {
   trouble.hidden = false;
 }
 
-// The header's own polling takes back only its own complaint.
-let stepFailed = false;
+// Only a later step of the user's takes back the complaint about a step. What the page fetches by
+// itself, polls and suggestions, takes back only its own.
+const sentAt = new WeakMap();
+let stepFailedAt = 0;
 
-document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr, successful, requestConfig } }) => {
-  const isPoll = requestConfig.verb === "get";
-  if (elt.id !== "pulse") stepFailed = !successful && !(isPoll && xhr.status === 401);
+document.addEventListener("htmx:beforeSend", ({ detail }) => sentAt.set(detail.xhr, performance.now()));
+
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful, requestConfig } }) => {
+  const isPoll = requestConfig.verb === "get" && requestConfig.elt.tagName !== "BUTTON";
+  if (!isPoll && requestConfig.elt.id !== "suggestions") {
+    if (!successful) stepFailedAt = performance.now();
+    else if (sentAt.get(xhr) >= stepFailedAt) stepFailedAt = 0;
+  }
   if (successful) {
-    if (!stepFailed) trouble.hidden = true;
+    if (!stepFailedAt) trouble.hidden = true;
   } else if (xhr.status === 401) {
     if (!isPoll) complain("You were signed out, so your last step was not done. Repeat it.");
   } else if (xhr.status) {

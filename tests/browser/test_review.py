@@ -270,7 +270,12 @@ def test_an_edit_survives_a_lost_connection_and_a_conflict(browser, demo, page):
     page.route("**/edit/", lambda route: route.abort(), times=1)
     button(page, "Save and accept").click()
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+    with page.expect_response("**/suggest/"):
+        page.evaluate("htmx.trigger('#suggestions', 'suggest')")
+    page.wait_for_timeout(300)
+    expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     save(page)
+    expect(page.locator("#trouble")).to_be_hidden()
     button(second, "Save and accept").click()
     expect(second.get_by_role("alert")).to_contain_text(
         re.compile("demo-reviewer changed rule 2.*Pain is 30")
