@@ -161,7 +161,8 @@ class _Call:
             if (*same, repeats[same]) in held:
                 source, sender, is_live, pk = held[*same, repeats[same]]
                 self._note_origin(patient, source, sender)
-                from_files += [pk] if pk and not is_live else []
+                if pk and not is_live:
+                    from_files.append(pk)
             else:
                 self.stored_now.add(line.index)
                 new.append(
@@ -180,8 +181,8 @@ class _Call:
                 )
             repeats[same] += 1
         # This call acknowledges them, so undoing the file must not take them away.
-        for ids in bulk.batches(pd.Series(from_files)) if from_files else []:
-            Reading._base_manager.filter(pk__in=ids).update(source=self.source)
+        if from_files:
+            Reading._base_manager.filter(pk__in=from_files).update(source=self.source)
             self.brought_news = True
         if len(new) > WORTH_A_FRAME:
             bulk.insert(Reading, pd.DataFrame(new))

@@ -32,7 +32,6 @@ class Command(BaseCommand):
         study = study_from(options, lambda new: choices.plan(open_study(new).development))
         opened = open_study(study)
         job, found = search_now(by=OPERATOR, study=study, choices=choices)
-        simulated = " (simulated)" * study.cohort.simulated
         self.answer(
             options["json"],
             {
@@ -41,5 +40,5 @@ class Command(BaseCommand):
                 **asdict(found),
                 "simulated": study.cohort.simulated,
             },
-            f"Study {study.pk}, on {study.cohort}{simulated}:\n\n{summary(found, opened.words)}",
+            f"Study {study.pk}, on {study.cohort}:\n\n{summary(found, opened.words)}",
         )
